@@ -1,0 +1,27 @@
+//! The macros of `mcp-typestate`. Use them through that crate, which documents them.
+
+mod capability;
+mod marker;
+mod set;
+
+use proc_macro::TokenStream;
+use syn::parse_macro_input;
+
+/// Declares a marker for an `extensions` or `experimental` capability.
+#[proc_macro_derive(Capability, attributes(capability))]
+pub fn derive_capability(input: TokenStream) -> TokenStream {
+    capability::derive(&parse_macro_input!(input)).into()
+}
+
+/// Names the union of a struct's fields, each of which is a marker or another set.
+#[proc_macro_derive(CapabilitySet)]
+pub fn derive_capability_set(input: TokenStream) -> TokenStream {
+    set::derive(&parse_macro_input!(input)).into()
+}
+
+/// Declares the markers of the specification's own capabilities, from a table.
+#[doc(hidden)]
+#[proc_macro]
+pub fn core_capabilities(input: TokenStream) -> TokenStream {
+    capability::table::expand(parse_macro_input!(input)).into()
+}

@@ -1,0 +1,141 @@
+//! The impls that make a type a capability marker, whichever macro declared it.
+
+use proc_macro2::{Ident, TokenStream};
+use quote::{format_ident, quote};
+
+/// The revisions of the protocol, oldest first.
+pub(crate) const REVISIONS: [&str; 5] =
+    ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25", "2026-07-28"];
+
+/// One marker. The type itself is declared by the caller.
+pub(crate) struct Marker {
+    pub ident: Ident,
+    /// The dotted wire path, or the name of a tool.
+    pub wire_name: String,
+    pub kind: Kind,
+    pub side: Side,
+    /// The marker that is proven together with this one.
+    pub parent: Option<TokenStream>,
+    /// The first revision that has it, as an index into [`REVISIONS`].
+    pub since: usize,
+    /// The last revision that has it, if it has been removed.
+    pub until: Option<usize>,
+}
+
+pub(crate) enum Kind {
+    /// On when present.
+    Object,
+    /// On only when `true`.
+    Flag,
+    /// A tool whose live definition must equal this JSON text.
+    #[cfg_attr(not(feature = "contract"), expect(dead_code))]
+    Tool { definition: String },
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Side {
+    Server,
+    Client,
+}
+
+impl Side {
+    pub(crate) fn noun(self) -> &'static str {
+        match self {
+            Side::Server => "server",
+            Side::Client => "client",
+        }
+    }
+
+    pub(crate) fn opposite(self) -> Side {
+        match self {
+            Side::Server => Side::Client,
+            Side::Client => Side::Server,
+        }
+    }
+
+    pub(crate) fn tokens(self) -> TokenStream {
+        match self {
+            Side::Server => quote!(::mcp_typestate::ServerSide),
+            Side::Client => quote!(::mcp_typestate::ClientSide),
+        }
+    }
+}
+
+/// The type of the revision at `index` in [`REVISIONS`].
+pub(crate) fn revision_type(index: usize) -> TokenStream {
+    let name = format_ident!("V{}", REVISIONS[index].replace('-', "_"));
+    quote!(::mcp_typestate::revision::#name)
+}
+
+/// The index in [`REVISIONS`] of a type name such as `V2025_06_18`.
+pub(crate) fn parse_revision(name: &Ident) -> syn::Result<usize> {
+    let names = REVISIONS.map(|date| format!("V{}", date.replace('-', "_")));
+    names.iter().position(|known| name == known).ok_or_else(|| {
+        syn::Error::new(name.span(), format!("unknown revision `{name}`: write one of {}", names.join(", ")))
+    })
+}
+
+impl Marker {
+    /// The impls of a marker that is declared outside the library.
+    pub(crate) fn expand(&self) -> TokenStream {
+        self.expand_with_origin(&quote!(__mcp::UserDeclared))
+    }
+
+    pub(crate) fn expand_with_origin(&self, origin: &TokenStream) -> TokenStream {
+        let Marker { ident, wire_name, .. } = self;
+        let (side, since, hash) = (self.side.tokens(), revision_type(self.since), self.hash());
+        let until = self.until.map_or_else(|| quote!(__mcp::NotRemoved), revision_type);
+        let implies = self.parent.clone().unwrap_or_else(|| quote!(()));
+        let parent = self.parent.clone().unwrap_or_else(|| quote!(Self));
+        let is_flag = matches!(self.kind, Kind::Flag);
+        let pinned_tool = match &self.kind {
+            Kind::Tool { definition } => Some(quote! {
+                fn pinned_tool() -> ::core::option::Option<&'static __mcp::PinnedTool> {
+                    static TOOL: __mcp::PinnedTool = __mcp::PinnedTool::new(#definition);
+                    ::core::option::Option::Some(&TOOL)
+                }
+            }),
+            Kind::Object | Kind::Flag => None,
+        };
+        quote! {
+            const _: () = {
+                use ::mcp_typestate::__private as __mcp;
+                #[automatically_derived]
+                #[diagnostic::do_not_recommend]
+                impl ::mcp_typestate::Capability for #ident {
+                    const NAME: &'static str = #wire_name;
+                    const IS_FLAG: bool = #is_flag;
+                    type Side = #side;
+                    type Hash = #hash;
+                    type Implies = #implies;
+                    type Parent = #parent;
+                    type Since = #since;
+                    type Until = #until;
+                    type Origin = #origin;
+                    #pinned_tool
+                }
+                #[diagnostic::do_not_recommend]
+                impl __mcp::Concrete for #ident {
+                    type Set = Self;
+                }
+            };
+        }
+    }
+
+    /// Twelve hex digits as a typenum array. The crate's name is mixed in, so that two crates may
+    /// each have a marker for one wire path.
+    fn hash(&self) -> TokenStream {
+        let krate = std::env::var("CARGO_CRATE_NAME").unwrap_or_default();
+        let definition = match &self.kind {
+            Kind::Tool { definition } => definition.as_str(),
+            Kind::Object | Kind::Flag => "",
+        };
+        let key = format!("{krate} {} {} {} {definition}", self.ident, self.side.noun(), self.wire_name);
+        let fnv = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
+        let hash = key.bytes().fold(0xcbf2_9ce4_8422_2325, fnv);
+        (0..12).fold(quote!(__mcp::typenum::ATerm), |tail, place| {
+            let digit = format_ident!("U{}", ((hash ^ (hash >> 32)) >> (4 * place)) & 15);
+            quote!(__mcp::typenum::TArr<__mcp::typenum::#digit, #tail>)
+        })
+    }
+}

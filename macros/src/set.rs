@@ -1,0 +1,108 @@
+//! `#[derive(CapabilitySet)]`.
+
+use proc_macro2::{Ident, TokenStream};
+use quote::{ToTokens, quote, quote_spanned};
+use syn::spanned::Spanned;
+use syn::{Data, DeriveInput, Error, Visibility};
+
+pub(crate) fn derive(input: &DeriveInput) -> TokenStream {
+    match members(input) {
+        Ok(members) => {
+            let (ident, set) = (&input.ident, expand(&input.vis, &input.ident, &members));
+            let fields = field_names(input);
+            // Nobody builds or reads the struct, so this keeps `dead_code` quiet about it.
+            quote! {
+                #set
+                const _: fn(#ident) = |set| { let _ = (#(&set.#fields,)*); };
+            }
+        }
+        Err(error) => {
+            // A stand-in impl keeps each use of the set from adding an error of its own.
+            let (ident, error) = (&input.ident, error.into_compile_error());
+            let (parameters, arguments, bounds) = input.generics.split_for_impl();
+            quote! {
+                #error
+                impl #parameters ::mcp_typestate::CapabilitySet for #ident #arguments #bounds {
+                    type Tree = <() as ::mcp_typestate::CapabilitySet>::Tree;
+                }
+                impl #parameters ::mcp_typestate::__private::Concrete for #ident #arguments #bounds {
+                    type Set = Self;
+                }
+            }
+        }
+    }
+}
+
+fn members(input: &DeriveInput) -> syn::Result<Vec<TokenStream>> {
+    let message =
+        format!("a capability set is a struct of markers: write `struct {}(Tools, Resources);`", input.ident);
+    match &input.data {
+        Data::Enum(data) => Err(Error::new_spanned(data.enum_token, message)),
+        Data::Union(data) => Err(Error::new_spanned(data.union_token, message)),
+        Data::Struct(_) if !input.generics.params.is_empty() => Err(Error::new_spanned(
+            &input.generics,
+            "a named set cannot be generic: write a generic union as a tuple, such as `(Tools, S)`",
+        )),
+        Data::Struct(data) => Ok(data.fields.iter().map(|field| field.ty.to_token_stream()).collect()),
+    }
+}
+
+fn field_names(input: &DeriveInput) -> Vec<syn::Member> {
+    match &input.data {
+        Data::Struct(data) => data.fields.members().collect(),
+        Data::Enum(_) | Data::Union(_) => Vec::new(),
+    }
+}
+
+/// Makes `ident` the union of `members`, as a balanced search tree over their hashes.
+///
+/// A macro cannot see the hash of a type, so the members go into numbered slots and constant
+/// evaluation sorts the numbers. Nodes are named types, which the compiler expands only on demand.
+pub(crate) fn expand(visibility: &Visibility, ident: &Ident, members: &[TokenStream]) -> TokenStream {
+    let count = members.len();
+    let slots = members.iter().enumerate().map(|(index, member)| {
+        quote_spanned! {member.span()=>
+            #[diagnostic::do_not_recommend]
+            impl __Set for __Slot<#index> {
+                type Tree = <#member as __Set>::Tree;
+            }
+        }
+    });
+    let mut nodes = Vec::new();
+    let root = subtree(0, count, &mut nodes);
+    quote! {
+        const _: () = {
+            use ::mcp_typestate::{__private as __mcp, __private::NotASet as _, CapabilitySet as __Set};
+            const __ORDER: [usize; #count] = __mcp::sorted_order([#(<__mcp::SortKey<#members>>::VALUE),*]);
+            #visibility struct __Slot<const I: usize>;
+            #visibility struct __Node<const K: usize>;
+            #(#slots)*
+            #(#nodes)*
+            #[automatically_derived]
+            #[diagnostic::do_not_recommend]
+            impl __Set for #ident {
+                type Tree = <#root as __Set>::Tree;
+            }
+            #[diagnostic::do_not_recommend]
+            impl __mcp::Concrete for #ident {
+                type Set = Self;
+            }
+        };
+    }
+}
+
+/// The set of the members whose sorted positions are `start..end`.
+fn subtree(start: usize, end: usize, nodes: &mut Vec<TokenStream>) -> TokenStream {
+    if start == end {
+        return quote!(());
+    }
+    let middle = start.midpoint(end);
+    let (below, above) = (subtree(start, middle, nodes), subtree(middle + 1, end, nodes));
+    nodes.push(quote! {
+        #[diagnostic::do_not_recommend]
+        impl __Set for __Node<#middle> {
+            type Tree = __mcp::Branch<#below, __Slot<{ __ORDER[#middle] }>, #above>;
+        }
+    });
+    quote!(__Node<#middle>)
+}

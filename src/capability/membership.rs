@@ -1,0 +1,85 @@
+//! `Has` and `SubsetOf`.
+
+use super::marker::Capability;
+use super::search::{Find, Hit, SameHash};
+use super::set::CapabilitySet;
+use super::tree::{Branch, Empty, Leaf, Pair, Tree};
+
+/// The set proves capability `X`, and so its parents too.
+///
+/// This is the bound for code that works with any session that has what it needs:
+///
+/// ```
+/// use mcp_typestate::caps::{Resources, ResourcesSubscribe};
+/// use mcp_typestate::{Has, Proof};
+///
+/// fn index<S: Has<Resources>>(_: &Proof<S>) {}
+///
+/// // `resources.subscribe` implies `resources`.
+/// fn watch<S: Has<ResourcesSubscribe>>(proof: &Proof<S>) {
+///     index(proof);
+/// }
+/// ```
+///
+/// It cannot be implemented by hand: it holds exactly when `X` is a member of the set.
+#[diagnostic::on_unimplemented(
+    message = "the capability `{X}` has not been proven here",
+    label = "needs `{X}`",
+    note = "add `{X}` to the set (in generic code, require `Has<{X}>`), or check at run time with `.try_with::<{X}>()`"
+)]
+pub trait Has<X: Capability>: Proves<X> {}
+
+#[diagnostic::do_not_recommend]
+impl<S: Proves<X>, X: Capability> Has<X> for S {}
+
+/// Every member of this set is also in `S`.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a subset of `{S}`",
+    label = "this can only drop capabilities; to gain one, check for it with `try_with`"
+)]
+pub trait SubsetOf<S>: CapabilitySet<Tree: AllIn<S>> {}
+
+#[diagnostic::do_not_recommend]
+impl<T: CapabilitySet<Tree: AllIn<S>>, S> SubsetOf<S> for T {}
+
+/// Real type equality between a search's answer and the marker that was wanted.
+pub trait Is<X> {}
+
+impl<X> Is<X> for Hit<X> {}
+
+/// `X` itself is a member. As a supertrait bound, the fact stays visible in generic code.
+pub trait Contains<X: Capability>: CapabilitySet<Tree: Tree<Find<SameHash<X>>: Is<X>>> {}
+
+#[diagnostic::do_not_recommend]
+impl<S: CapabilitySet, X: Capability> Contains<X> for S where Find<S, SameHash<X>>: Is<X> {}
+
+type Up<X> = <X as Capability>::Parent;
+
+/// `X` and its parents are members. The longest path, `tasks.requests.tools.call`, has four levels.
+pub trait Proves<X: Capability>:
+    Contains<X> + Contains<Up<X>> + Contains<Up<Up<X>>> + Contains<Up<Up<Up<X>>>>
+{
+}
+
+#[diagnostic::do_not_recommend]
+impl<S, X: Capability> Proves<X> for S where
+    S: Contains<X> + Contains<Up<X>> + Contains<Up<Up<X>>> + Contains<Up<Up<Up<X>>>>
+{
+}
+
+/// Every leaf of this tree is a member of `S`.
+pub trait AllIn<S> {}
+
+impl<S> AllIn<S> for Empty {}
+
+impl<S: Contains<X>, X: Capability<Implies: CapabilitySet<Tree: AllIn<S>>>> AllIn<S> for Leaf<X> {}
+
+impl<S, A: CapabilitySet<Tree: AllIn<S>>, B: CapabilitySet<Tree: AllIn<S>>> AllIn<S> for Pair<A, B> {}
+
+impl<S, Below, At, Above> AllIn<S> for Branch<Below, At, Above>
+where
+    Below: CapabilitySet<Tree: AllIn<S>>,
+    At: CapabilitySet<Tree: AllIn<S>>,
+    Above: CapabilitySet<Tree: AllIn<S>>,
+{
+}

@@ -1,0 +1,46 @@
+//! Capabilities as types: markers, sets of them, and the search that proves membership.
+//!
+//! # A guide to this module
+//!
+//! A **marker** is a type that implements [`Capability`] (`marker.rs`). A **set** is a marker, a
+//! tuple of sets or a derived struct (`set.rs`). Each set has one **tree** (`tree.rs`) with markers
+//! at its leaves. The compiler walks that tree to decide `S: Has<X>`, and negotiation walks the same
+//! tree to list what the peer must have. That is why a type cannot claim more than was checked.
+//!
+//! Rust has no "these two types differ" test, which a search needs in order to move on. So each
+//! marker carries a **hash** of its name as a list of typenum digits (`hash.rs`), and hashes can be
+//! compared. `Find<S, Q>` (`search.rs`) is the first marker of `S` that matches a query:
+//! `Hit<Marker>` or `Miss`. A derived set sorts its members into a balanced tree, so a search takes
+//! a logarithmic number of steps and stays far below the recursion limit.
+//!
+//! The hash only steers. Membership is `Find<S, SameHash<X>>: Is<X>`, and `Is<X>` is implemented
+//! for `Hit<X>` alone (`membership.rs`). Two markers with one hash can hide each other, but neither
+//! can stand in for the other.
+//!
+//! Type-level functions are written as generic associated types. `Bool::If<T, E>`, for example, is
+//! `T` on `B1` and `E` on `B0`. They need no `where` clauses, and the branch not taken is never
+//! evaluated.
+//!
+//! The traits that do the work are public in private modules: other crates can rely on them, but
+//! cannot name them, and so cannot implement them.
+
+pub mod caps;
+pub(crate) mod hash;
+pub(crate) mod marker;
+pub(crate) mod membership;
+pub(crate) mod path;
+pub(crate) mod provable;
+pub mod revision;
+mod search;
+pub(crate) mod set;
+pub(crate) mod side;
+pub(crate) mod tree;
+
+use std::marker::PhantomData;
+
+/// Holds the type parameters of a proof. It is invariant, because subtyping could otherwise swap
+/// one set for another, and it leaves `Send` and `Sync` alone.
+pub(crate) type Invariant<T> = PhantomData<fn(T) -> T>;
+
+/// A supertrait that keeps other crates from implementing a public trait.
+pub trait Sealed {}

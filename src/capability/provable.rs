@@ -1,0 +1,136 @@
+//! Whether a set makes sense for a side and a range of revisions.
+
+use std::marker::PhantomData;
+
+use typenum::{B1, U15};
+
+use super::hash::{Bool, Digit, Order};
+use super::marker::Capability;
+use super::membership::Is;
+use super::revision::{Pin, Revision, Revisions, V2024_11_05};
+use super::search::{Answer, Find, Hit, NotOn};
+use super::set::CapabilitySet;
+use super::side::Side;
+use super::tree::Tree;
+
+/// A peer on side `D` could advertise every member of this set, each in some revision of `V`.
+///
+/// Negotiation and `try_with` ask for it, so that a requirement that can never be met does not
+/// compile. Whether the revision that is really agreed has each member is checked at run time.
+///
+/// You write this bound only in code that is generic over the set that it negotiates, or that is
+/// generic over the revision and names a capability that some revisions lack.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not known to be a set of `{D}` capabilities that exist in `{V}`",
+    label = "use markers from `caps`; in generic code, add `where {Self}: Provable<{D}, {V}>`"
+)]
+pub trait Provable<D, V>: CapabilitySet {}
+
+impl<S: Concrete, D: Side, V> Provable<D, V> for S
+where
+    D: Advertises<<Find<S::Set, NotOn<D>> as Answer>::Marker>,
+    V: Defines<<Newest<S> as Span>::Marker, <Newest<S> as Span>::Origin>,
+    V: Defines<<FirstRemoved<S> as Span>::Marker, <FirstRemoved<S> as Span>::Origin>,
+{
+}
+
+type Newest<S> = <<<S as Concrete>::Set as CapabilitySet>::Tree as Tree>::Newest;
+type FirstRemoved<S> = <<<S as Concrete>::Set as CapabilitySet>::Tree as Tree>::FirstRemoved;
+
+/// A set that is spelled out, unlike a type parameter. The search above goes through `Set`, so
+/// that for a parameter it never starts and the error is that of `Provable` alone.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not known to be a set of capabilities that this peer could have",
+    label = "use markers from `mcp_typestate::caps`; in generic code, require `Provable` of the whole set"
+)]
+pub trait Concrete: CapabilitySet {
+    /// The same members.
+    type Set: CapabilitySet;
+}
+
+/// The origin of the markers in `caps`. Each has messages of its own, which give its wire name.
+pub struct Core;
+
+/// The origin of a marker that a derive or a contract declared.
+#[derive(Debug)]
+pub struct UserDeclared;
+
+// The two traits below are asked of the marker at fault, or of `()` when there is none. The marker is
+// not their `Self`: the compiler drops a message whose `Self` is that of the bound the user wrote.
+
+#[diagnostic::on_unimplemented(
+    message = "`{X}` is not a `{Self}` capability",
+    label = "remove `{X}` from this set: the other side advertises it"
+)]
+pub trait Advertises<X> {}
+
+#[diagnostic::do_not_recommend]
+impl<D> Advertises<()> for D {}
+
+#[diagnostic::on_unimplemented(
+    message = "the capability `{X}` does not exist in `{Self}`",
+    label = "choose a revision that has it, or remove `{X}` from this set",
+    note = "`extensions` exist only from 2026-07-28 on; `experimental` capabilities exist in every revision",
+    note = "if the revision is generic, require `Provable` of this set"
+)]
+pub trait Defines<X, Origin = Core> {}
+
+#[diagnostic::do_not_recommend]
+impl<V> Defines<()> for V {}
+
+#[diagnostic::do_not_recommend]
+impl<V: Overlaps<X>, X> Defines<X, UserDeclared> for V {}
+
+/// This range and the revisions of marker `X` have a revision in common.
+pub trait Overlaps<X> {}
+
+#[diagnostic::do_not_recommend]
+impl<V: Revisions, X: Capability> Overlaps<X> for V where
+    Hit<<NotAfter<X::Since, V::Newest> as Bool>::And<NotAfter<V::Oldest, X::Until>>>: Is<B1>
+{
+}
+
+/// A place in the order of revisions.
+pub trait Point {
+    const AT: Option<Revision>;
+    type Index: Digit;
+}
+
+/// The end of a capability that no revision has removed.
+#[derive(Debug)]
+pub struct NotRemoved;
+
+impl Point for NotRemoved {
+    const AT: Option<Revision> = None;
+    type Index = U15;
+}
+
+/// Whether `A` is `B` or comes before it.
+pub type NotAfter<A, B> = <<<B as Point>::Index as Digit>::Compare<<A as Point>::Index> as Order>::IsAtLeast;
+
+/// A marker together with the revisions that have it.
+pub trait Span {
+    type Marker;
+    type Origin;
+    type Since: Pin;
+    type Until: Point;
+}
+
+pub struct SpanOf<X>(PhantomData<X>);
+
+impl Span for SpanOf<()> {
+    type Marker = ();
+    type Origin = Core;
+    type Since = V2024_11_05;
+    type Until = NotRemoved;
+}
+
+impl<X: Capability> Span for SpanOf<X> {
+    type Marker = X;
+    type Origin = X::Origin;
+    type Since = X::Since;
+    type Until = X::Until;
+}
+
+pub type LastToBegin<A, B> = <NotAfter<<B as Span>::Since, <A as Span>::Since> as Bool>::IfSpan<A, B>;
+pub type FirstToEnd<A, B> = <NotAfter<<A as Span>::Until, <B as Span>::Until> as Bool>::IfSpan<A, B>;

@@ -1,0 +1,143 @@
+//! The one structure of a set, which both the compile-time proof and the runtime check walk.
+
+use std::marker::PhantomData;
+
+use typenum::{U0, tarr};
+
+use super::hash::{Bool, Hash, Order};
+use super::marker::{Capability, CapabilityInfo};
+use super::provable::{FirstToEnd, LastToBegin, Span, SpanOf};
+use super::search::{Answer, Find, Miss, Query, Without};
+use super::set::CapabilitySet;
+
+pub trait Tree {
+    /// Where this tree sorts among the members of a derived set.
+    type SortKey: Hash;
+    type Find<Q: Query>: Answer;
+    type Without<Q: Query>: CapabilitySet;
+    /// The member that came into the protocol last.
+    type Newest: Span;
+    /// The member that left the protocol first.
+    type FirstRemoved: Span;
+    /// Appends every member, each after those that it implies. A member may occur twice.
+    fn collect(members: &mut Vec<CapabilityInfo>);
+}
+
+type TreeOf<S> = <S as CapabilitySet>::Tree;
+type Lowest = tarr![U0];
+
+pub struct Empty;
+
+impl Tree for Empty {
+    type SortKey = Lowest;
+    type Find<Q: Query> = Miss;
+    type Without<Q: Query> = ();
+    type Newest = SpanOf<()>;
+    type FirstRemoved = SpanOf<()>;
+
+    fn collect(_: &mut Vec<CapabilityInfo>) {}
+}
+
+/// One marker, with all that it implies.
+pub struct Leaf<X>(PhantomData<X>);
+
+impl<X: Capability> Tree for Leaf<X> {
+    type SortKey = X::Hash;
+    type Find<Q: Query> = <Q::Matches<X> as Bool>::HitOrImplied<X, Q>;
+    type Without<Q: Query> = <Q::Matches<X> as Bool>::IfSet<Without<X::Implies, Q>, X>;
+    // A marker that every revision has gives way to `()`, which holds for a generic revision too.
+    type Newest = LastToBegin<SpanOf<()>, SpanOf<X>>;
+    type FirstRemoved = FirstToEnd<SpanOf<()>, SpanOf<X>>;
+
+    fn collect(members: &mut Vec<CapabilityInfo>) {
+        TreeOf::<X::Implies>::collect(members);
+        members.push(CapabilityInfo::of::<X>());
+    }
+}
+
+/// A union that is searched from left to right. `B` is not looked at when `A` has the answer, so
+/// it may be a type parameter.
+pub struct Pair<A, B>(PhantomData<(A, B)>);
+
+impl<A: CapabilitySet, B: CapabilitySet> Tree for Pair<A, B> {
+    type SortKey = Lowest;
+    type Find<Q: Query> = <Find<A, Q> as Answer>::OrIn<B, Q>;
+    type Without<Q: Query> = (Without<A, Q>, Without<B, Q>);
+    type Newest = LastToBegin<<A::Tree as Tree>::Newest, <B::Tree as Tree>::Newest>;
+    type FirstRemoved = FirstToEnd<<A::Tree as Tree>::FirstRemoved, <B::Tree as Tree>::FirstRemoved>;
+
+    fn collect(members: &mut Vec<CapabilityInfo>) {
+        A::Tree::collect(members);
+        B::Tree::collect(members);
+    }
+}
+
+/// A node of a derived set's search tree. The order only picks the part that is tried first, so a
+/// wrong order is slow but never unsound.
+pub struct Branch<Below, At, Above>(PhantomData<(Below, At, Above)>);
+
+impl<Below: CapabilitySet, At: CapabilitySet, Above: CapabilitySet> Tree for Branch<Below, At, Above> {
+    type SortKey = Lowest;
+    type Find<Q: Query> = <Q::Direction<<At::Tree as Tree>::SortKey> as Order>::Search<Below, At, Above, Q>;
+    type Without<Q: Query> = (Without<At, Q>, (Without<Below, Q>, Without<Above, Q>));
+    type Newest = LastToBegin<<At::Tree as Tree>::Newest, <Pair<Below, Above> as Tree>::Newest>;
+    type FirstRemoved =
+        FirstToEnd<<At::Tree as Tree>::FirstRemoved, <Pair<Below, Above> as Tree>::FirstRemoved>;
+
+    fn collect(members: &mut Vec<CapabilityInfo>) {
+        Below::Tree::collect(members);
+        At::Tree::collect(members);
+        Above::Tree::collect(members);
+    }
+}
+
+/// `SortKey::<S>::VALUE` is the number by which a derived set sorts its member `S`.
+#[derive(Debug)]
+pub struct SortKey<S>(PhantomData<S>);
+
+impl<S: CapabilitySet> SortKey<S> {
+    pub const VALUE: u64 = <S::Tree as Tree>::SortKey::VALUE;
+}
+
+/// Supplies `VALUE` for a member that is no set, so that the mistake is reported once, at the field.
+pub trait NotASet {
+    const VALUE: u64 = 0;
+}
+
+impl<S> NotASet for SortKey<S> {}
+
+/// The indices of `keys` in ascending order of key, by Shell sort. The compiler caches constant
+/// evaluation, but would redo a type-level sort at each use.
+pub const fn sorted_order<const N: usize>(keys: [u64; N]) -> [usize; N] {
+    let mut order = [0; N];
+    let mut next = 0;
+    while next < N {
+        order[next] = next;
+        next += 1;
+    }
+    let mut gap = N;
+    while gap > 1 {
+        gap = gap / 3 + 1;
+        next = gap;
+        while next < N {
+            let mut place = next;
+            while place >= gap && keys[order[place - gap]] > keys[order[place]] {
+                (order[place - gap], order[place]) = (order[place], order[place - gap]);
+                place -= gap;
+            }
+            next += 1;
+        }
+    }
+    order
+}
+
+#[cfg(test)]
+mod tests {
+    use super::sorted_order;
+
+    #[test]
+    fn orders_indices_by_key() {
+        assert_eq!(sorted_order([50, 10, 40, 20, 70, 30, 60]), [1, 3, 5, 2, 0, 6, 4]);
+        assert_eq!(sorted_order([]), [0; 0]);
+    }
+}
