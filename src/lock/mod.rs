@@ -1,0 +1,202 @@
+//! Lock files, which pin one server as it was when it was reviewed.
+
+#[cfg(feature = "contract")]
+mod file;
+mod format;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+pub use format::LockError;
+
+use crate::negotiation::{Change, Drift, ItemKind, Record};
+use crate::policy::{Allowlist, Definition};
+use crate::protocol::Tool;
+use crate::revision::Revision;
+use crate::{CapabilitySet, Policy};
+
+/// One server's revision, its approved capabilities, the whole definition of each approved tool, and
+/// the names of what was seen and declined.
+///
+/// The `mcp-typestate lock` command writes these files, and `contract!` turns one into types.
+///
+/// ```
+/// use mcp_typestate::negotiation::{Advertisement, negotiate};
+/// use mcp_typestate::protocol::Tool;
+/// use mcp_typestate::{Lock, Policy, Proof};
+/// use serde_json::json;
+///
+/// let tool = |name| Tool::new(name, json!({"type": "object"}));
+/// let answer = json!({"protocolVersion": "2025-11-25", "capabilities": {"tools": {}}});
+/// let server = Advertisement::from_initialize_result(&answer).with_tools([tool("read"), tool("wipe")]);
+/// let seen: Proof<()> = negotiate(&server, &Policy::allow_all())?;
+///
+/// let lock = Lock::new(seen.record(), |tool| tool.name == "read").expect("a revision was agreed");
+/// assert_eq!(lock.declined_tools().collect::<Vec<_>>(), ["wipe"]);
+/// assert_eq!(Lock::parse(&lock.to_json())?, lock);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Lock {
+    server: Option<String>,
+    revision: Revision,
+    capabilities: BTreeSet<String>,
+    declined_capabilities: BTreeSet<String>,
+    tools: BTreeMap<String, Definition>,
+    declined_tools: BTreeSet<String>,
+}
+
+/// A server's lock file as a type: the set of its capabilities and approved tools. `contract!`
+/// implements it.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a contract",
+    label = "use the `Contract` type of a module that `contract!` generated"
+)]
+pub trait Contract: CapabilitySet + crate::Provable<crate::ServerSide, Self::Revision> {
+    /// The revision that the lock file pins.
+    type Revision: crate::revision::Pin;
+
+    /// The lock file's [`policy`](Lock::policy).
+    fn policy() -> Policy;
+}
+
+/// The arguments of one tool of a contract. `contract!` implements it.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a tool of a contract",
+    label = "pass a tool's struct from a module that `contract!` generated, or call by name with `tools_call`"
+)]
+pub trait TypedTool: crate::Capability + serde::Serialize {
+    /// What a successful call gives: a type made from the tool's output schema, or else the whole
+    /// [`CallToolResult`](crate::protocol::CallToolResult).
+    type Output: Send + 'static;
+
+    #[doc(hidden)]
+    fn output(result: crate::protocol::CallToolResult) -> Result<Self::Output, serde_json::Error>;
+}
+
+impl Lock {
+    /// Pins the server of a live `record`, with all its effective capabilities. Each tool is
+    /// approved or declined as `approve` says. `None` if no revision was agreed.
+    pub fn new(record: &Record, approve: impl FnMut(&Tool) -> bool) -> Option<Self> {
+        let mut lock = Lock {
+            server: None,
+            revision: record.decision.revision?,
+            capabilities: record.decision.effective.clone(),
+            declined_capabilities: BTreeSet::new(),
+            tools: BTreeMap::new(),
+            declined_tools: BTreeSet::new(),
+        };
+        lock.update(record, approve);
+        Some(lock)
+    }
+
+    /// Takes in a live `record`, and its revision.
+    ///
+    /// `approve` is asked about each tool that is not approved as it now is. If it says no, a new
+    /// tool is declined, and a changed one keeps its old definition and so stays withheld. New
+    /// capabilities are declined. What has gone from the server stays until it is declined.
+    pub fn update(&mut self, record: &Record, mut approve: impl FnMut(&Tool) -> bool) {
+        self.server.clone_from(&record.server.name);
+        self.revision = record.decision.revision.unwrap_or(self.revision);
+        self.declined_capabilities
+            .extend(record.offered_capabilities().difference(&self.capabilities).cloned());
+        let unapproved = record.listed.ambiguous_tools.iter().filter(|name| !self.tools.contains_key(*name));
+        self.declined_tools.extend(unapproved.cloned());
+        for (name, live) in record.listed.tools.iter().flatten() {
+            if self.tools.get(name) != Some(live) && live.tool.as_deref().is_some_and(&mut approve) {
+                self.declined_tools.remove(name);
+                self.tools.insert(name.clone(), live.clone());
+            } else if !self.tools.contains_key(name) {
+                self.declined_tools.insert(name.clone());
+            }
+        }
+    }
+
+    /// Withdraws the approval of a tool.
+    pub fn decline_tool(&mut self, name: &str) {
+        self.tools.remove(name);
+        self.declined_tools.insert(name.to_owned());
+    }
+
+    /// Approves a capability that was declined, with its parents. Returns whether it was declined.
+    pub fn approve_capability(&mut self, path: &str) -> bool {
+        let was_declined = self.declined_capabilities.contains(path);
+        for path in crate::capability::path::ancestors(path).chain([path]).filter(|_| was_declined) {
+            self.declined_capabilities.remove(path);
+            self.capabilities.insert(path.to_owned());
+        }
+        was_declined
+    }
+
+    /// Withdraws the approval of a capability and its children. Returns whether it was approved.
+    pub fn decline_capability(&mut self, path: &str) -> bool {
+        let is_under = |name: &String| {
+            name == path || crate::capability::path::ancestors(name).any(|above| above == path)
+        };
+        let (declined, kept): (BTreeSet<_>, _) =
+            std::mem::take(&mut self.capabilities).into_iter().partition(is_under);
+        self.capabilities = kept;
+        let was_approved = !declined.is_empty();
+        self.declined_capabilities.extend(declined);
+        was_approved
+    }
+
+    /// Allows the pinned revision, the approved capabilities, and each approved tool as it was
+    /// approved. It requires none of them; a contract's type does that. Prompts and resources are
+    /// not restricted, where their capability is approved.
+    pub fn policy(&self) -> Policy {
+        let mut policy = Policy::allow_all()
+            .revision(self.revision)
+            .capabilities(Allowlist::of(&self.capabilities).decline(&self.declined_capabilities))
+            .tools(Allowlist::of(self.tools.keys()).decline(&self.declined_tools));
+        policy.pins = self.tools.clone();
+        policy
+    }
+
+    /// How the server of `record` differs from this lock. What was declined is no drift.
+    pub fn drift(&self, record: &Record) -> Vec<Drift> {
+        let mut found = Drift::of_revision(Some(self.revision), record);
+        if record.decision.revision.is_some() {
+            found.extend(Drift::of_names(
+                ItemKind::Capability,
+                &self.capabilities,
+                &record.offered_capabilities(),
+                record,
+            ));
+            found.extend(Drift::of_tools(&self.tools, record));
+        }
+        found.retain(|drift| {
+            let declined =
+                if drift.kind == ItemKind::Tool { &self.declined_tools } else { &self.declined_capabilities };
+            drift.change != Change::Appeared || !declined.contains(&drift.name)
+        });
+        for drift in &mut found {
+            drift.usable = false;
+        }
+        found
+    }
+
+    /// The pinned revision.
+    pub fn revision(&self) -> Revision {
+        self.revision
+    }
+
+    /// The wire paths of the approved capabilities.
+    pub fn capabilities(&self) -> impl Iterator<Item = &str> {
+        self.capabilities.iter().map(String::as_str)
+    }
+
+    /// The wire paths of the capabilities that were seen and declined.
+    pub fn declined_capabilities(&self) -> impl Iterator<Item = &str> {
+        self.declined_capabilities.iter().map(String::as_str)
+    }
+
+    /// The approved tools, in order of name.
+    pub fn tools(&self) -> impl Iterator<Item = &Tool> {
+        self.tools.values().filter_map(|definition| definition.tool.as_deref())
+    }
+
+    /// The names of the tools that were seen and declined.
+    pub fn declined_tools(&self) -> impl Iterator<Item = &str> {
+        self.declined_tools.iter().map(String::as_str)
+    }
+}

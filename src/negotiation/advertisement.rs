@@ -1,0 +1,119 @@
+//! What a peer says about itself.
+
+use std::marker::PhantomData;
+
+use serde_json::Value;
+
+use super::record::{Listed, Party};
+use crate::protocol::{Object, Tool, meta_key};
+use crate::{ClientSide, ServerSide};
+
+/// A peer's revisions and capabilities, read from its JSON. `D` is the side that the peer is on.
+///
+/// Reading never fails. What is malformed counts as not advertised, with a warning in the record.
+#[derive(Debug, Clone)]
+pub struct Advertisement<D = ServerSide> {
+    pub(crate) statement: Statement,
+    side: PhantomData<D>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Statement {
+    pub party: Party,
+    pub listed: Listed,
+    pub warnings: Vec<String>,
+}
+
+impl Advertisement<ServerSide> {
+    /// Reads the `result` of `initialize`.
+    pub fn from_initialize_result(result: &Value) -> Self {
+        Advertisement::new(&result["protocolVersion"], &result["capabilities"], &result["serverInfo"])
+            .of_handshake(true)
+    }
+
+    /// Reads the `result` of `server/discover`.
+    pub fn from_discover_result(result: &Value) -> Self {
+        let info = &result["_meta"][meta_key::SERVER_INFO];
+        Advertisement::new(&result["supportedVersions"], &result["capabilities"], info).of_handshake(false)
+    }
+
+    /// Adds all pages of the server's `tools/list`, so that a policy's tools and a contract can be checked.
+    #[must_use]
+    pub fn with_tools(mut self, tools: impl IntoIterator<Item = Tool>) -> Self {
+        self.statement.listed.set_tools(tools, &mut self.statement.warnings);
+        self
+    }
+
+    /// Adds the names from all pages of the server's `prompts/list`.
+    #[must_use]
+    pub fn with_prompts(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.statement.listed.prompts = Some(names.into_iter().map(Into::into).collect());
+        self
+    }
+
+    /// Adds the URIs from all pages of the server's `resources/list`.
+    #[must_use]
+    pub fn with_resources(mut self, uris: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.statement.listed.resources = Some(uris.into_iter().map(Into::into).collect());
+        self
+    }
+}
+
+impl Advertisement<ClientSide> {
+    /// Reads the `params` of `initialize`.
+    ///
+    /// A proof needs the revision that was agreed. If the server made a counter-offer, put that into
+    /// `protocolVersion` first.
+    pub fn from_initialize_params(params: &Value) -> Self {
+        Advertisement::new(&params["protocolVersion"], &params["capabilities"], &params["clientInfo"])
+            .of_handshake(true)
+    }
+
+    /// Reads the `_meta` of a request, from 2026-07-28. The proof holds for that request alone.
+    pub fn from_request_meta(meta: &Value) -> Self {
+        let [version, capabilities, info] =
+            [meta_key::PROTOCOL_VERSION, meta_key::CLIENT_CAPABILITIES, meta_key::CLIENT_INFO]
+                .map(|key| &meta[key]);
+        Advertisement::new(version, capabilities, info).of_handshake(false)
+    }
+}
+
+impl<D> Advertisement<D> {
+    fn new(versions: &Value, capabilities: &Value, info: &Value) -> Self {
+        let mut warnings = Vec::new();
+        let versions = versions.as_array().map_or(std::slice::from_ref(versions), Vec::as_slice);
+        let capabilities = capabilities.as_object().cloned().unwrap_or_else(|| {
+            warnings.push(
+                "`capabilities` is missing or is not an object, so nothing counts as advertised".to_owned(),
+            );
+            Object::new()
+        });
+        let text = |key| info.get(key).and_then(Value::as_str).map(str::to_owned);
+        let party = Party {
+            name: text("name"),
+            version: text("version"),
+            revisions: versions.iter().filter_map(Value::as_str).map(str::to_owned).collect(),
+            capabilities,
+            handshake: None,
+        };
+        Advertisement {
+            statement: Statement { party, listed: Listed::default(), warnings },
+            side: PhantomData,
+        }
+    }
+
+    fn of_handshake(mut self, handshake: bool) -> Self {
+        self.statement.party.handshake = Some(handshake);
+        self
+    }
+
+    /// The revisions that the peer named, which may include some that this release does not know.
+    pub fn revisions(&self) -> &[String] {
+        &self.statement.party.revisions
+    }
+
+    /// The `capabilities` object, as it was sent.
+    pub fn capabilities(&self) -> &Object {
+        &self.statement.party.capabilities
+    }
+}

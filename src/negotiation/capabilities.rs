@@ -1,0 +1,137 @@
+//! Reads and writes a `capabilities` object.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use crate::capability::path;
+use crate::caps::{Elicitation, ElicitationForm};
+use crate::protocol::Object;
+use crate::text::Inert;
+use crate::{Capability, Role};
+
+/// What an advertisement says, in any revision.
+#[derive(Debug, Default)]
+pub(crate) struct Reading {
+    /// The paths that are on. Each one's parents are too.
+    pub on: BTreeSet<String>,
+    /// Keys that no revision defines.
+    pub unknown: BTreeSet<String>,
+    pub warnings: Vec<String>,
+}
+
+pub(crate) fn read(side: Role, capabilities: &Object) -> Reading {
+    let mut reading = Reading::default();
+    reading.children(side, None, capabilities);
+    // A client that names no mode of elicitation has forms.
+    let names_no_mode = ["form", "url"].iter().all(|mode| {
+        capabilities.get(Elicitation::NAME).and_then(|modes| modes.get(mode)).is_none_or(Value::is_null)
+    });
+    if reading.on.contains(Elicitation::NAME) && names_no_mode {
+        reading.on.insert(ElicitationForm::NAME.to_owned());
+    }
+    reading
+}
+
+impl Reading {
+    fn children(&mut self, side: Role, parent: Option<&str>, object: &Object) {
+        for (key, value) in object {
+            let name = parent.map_or_else(|| key.clone(), |parent| format!("{parent}.{key}"));
+            if parent.is_some_and(path::is_map) {
+                self.switch(name, false, value);
+                continue;
+            }
+            // The parent is compared too, so that a key with a dot cannot pose as a nested one.
+            let Some(info) = path::core(side, &name).filter(|info| info.parent() == parent) else {
+                self.unknown.insert(name);
+                continue;
+            };
+            if self.switch(name, info.is_flag(), value)
+                && let Value::Object(children) = value
+            {
+                self.children(side, Some(info.name()), children);
+            }
+        }
+    }
+
+    /// Notes whether `value` turns `name` on.
+    fn switch(&mut self, name: String, is_flag: bool, value: &Value) -> bool {
+        let (on, is_regular) = match value {
+            Value::Bool(on) => (*on, is_flag),
+            Value::Object(_) => (!is_flag, !is_flag),
+            Value::Array(_) => (!is_flag, false),
+            Value::Null | Value::Number(_) | Value::String(_) => (false, false),
+        };
+        if !is_regular {
+            self.warnings.push(format!(
+                "the capability `{}` is {}, where {} is due; it counts as {}",
+                Inert::new(&name),
+                kind_of(value),
+                if is_flag { "true or false" } else { "an object" },
+                if on { "advertised, with no sub-flags" } else { "not advertised" },
+            ));
+        }
+        if on {
+            self.on.insert(name);
+        }
+        on
+    }
+}
+
+fn kind_of(value: &Value) -> &'static str {
+    match value {
+        Value::Null => "null",
+        Value::Bool(true) => "true",
+        Value::Bool(false) => "false",
+        Value::Number(_) => "a number",
+        Value::String(_) => "a string",
+        Value::Array(_) => "an array",
+        Value::Object(_) => "an object",
+    }
+}
+
+/// The advertisement that turns on these paths and their parents. `settings` fills in an entry of
+/// `extensions` or `experimental`.
+#[cfg(any(feature = "client", feature = "server"))]
+pub(crate) fn write<'a>(
+    side: Role,
+    paths: impl IntoIterator<Item = &'a str>,
+    settings: impl Fn(&str) -> Option<Object>,
+) -> Object {
+    let mut root = Value::Object(Object::new());
+    for name in paths {
+        let place = path::keys(name).fold(&mut root, |place, key| &mut place[key]);
+        if path::core(side, name).is_some_and(crate::CapabilityInfo::is_flag) {
+            *place = true.into();
+        } else if place.is_null() {
+            *place = settings(name).unwrap_or_default().into();
+        }
+    }
+    match root {
+        Value::Object(object) => object,
+        _ => Object::new(),
+    }
+}
+
+/// The settings of an entry of `extensions` or `experimental`.
+pub(crate) fn settings<T: serde::de::DeserializeOwned>(
+    capabilities: &Object,
+    name: &str,
+) -> serde_json::Result<T> {
+    let entry = path::map_entry(name).and_then(|(map, key)| capabilities.get(map)?.get(key));
+    T::deserialize(entry.filter(|entry| entry.is_object()).unwrap_or(&Object::new().into()))
+}
+
+/// The same advertisement without the values that are free-form, which might be secrets.
+pub(crate) fn redacted(capabilities: &Object) -> Object {
+    fn blank(value: &Value) -> Value {
+        match value {
+            Value::Object(fields) => fields.iter().map(|(key, field)| (key.clone(), blank(field))).collect(),
+            Value::Array(_) => Value::Array(Vec::new()),
+            Value::String(_) => "<redacted>".into(),
+            Value::Number(_) => 0.into(),
+            Value::Null | Value::Bool(_) => value.clone(),
+        }
+    }
+    capabilities.iter().map(|(key, value)| (key.clone(), blank(value))).collect()
+}

@@ -1,0 +1,94 @@
+//! A peer that lacks something. One that breaks the protocol is another matter.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::{ItemKind, Reason, Record, Refusal};
+use crate::text::Inert;
+
+/// A peer was refused. This lists everything that is wrong, not only the first thing.
+#[derive(Clone)]
+pub struct NegotiationError {
+    pub(crate) record: Arc<Record>,
+}
+
+/// Something could not be proven of a peer that was accepted. The session goes on.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Unproven {
+    missing: Vec<Refusal>,
+}
+
+impl NegotiationError {
+    /// What was required and is not effective.
+    pub fn missing(&self) -> &[Refusal] {
+        &self.record.decision.missing
+    }
+
+    /// The whole negotiation.
+    pub fn record(&self) -> &Record {
+        &self.record
+    }
+}
+
+impl Unproven {
+    /// What is not effective.
+    pub fn missing(&self) -> &[Refusal] {
+        &self.missing
+    }
+
+    pub(crate) fn unless_empty(missing: Vec<Refusal>) -> Result<(), Unproven> {
+        if missing.is_empty() { Ok(()) } else { Err(Unproven { missing }) }
+    }
+}
+
+impl From<Refusal> for Unproven {
+    fn from(refusal: Refusal) -> Self {
+        Unproven { missing: vec![refusal] }
+    }
+}
+
+impl fmt::Display for NegotiationError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let record = &self.record;
+        if let Some(failure) = &record.failure {
+            return write!(f, "{}", Inert::long(failure));
+        }
+        write!(f, "the {}", record.role.opposite())?;
+        if let Some(name) = &record.peer().name {
+            write!(f, " `{}`", Inert::new(name))?;
+        }
+        f.write_str(" was refused: ")?;
+        let unexpected =
+            record.decision.unexpected.iter().filter(|refusal| !self.missing().contains(refusal));
+        let refusals: Vec<_> = self.missing().iter().chain(unexpected).collect();
+        list(f, &refusals)?;
+        f.write_str(match refusals.first().map(|refusal| (refusal.kind, refusal.reason)) {
+            Some((ItemKind::Revision, _)) => ". Accept its revision, or use another version of it",
+            Some((_, Reason::NotAllowed | Reason::ChangedSinceApproval)) => {
+                ". Review what it offers, then update the policy or the lock file"
+            }
+            _ => ". Require less, and check for what is optional with `try_with`",
+        })
+    }
+}
+
+/// As `Display`, because this is what `main` prints and a record is long.
+impl fmt::Debug for NegotiationError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("NegotiationError").field(&format_args!("{self}")).finish()
+    }
+}
+
+impl fmt::Display for Unproven {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        list(f, &self.missing.iter().collect::<Vec<_>>())
+    }
+}
+
+fn list(f: &mut fmt::Formatter<'_>, refusals: &[&Refusal]) -> fmt::Result {
+    f.write_str(&refusals.iter().map(ToString::to_string).collect::<Vec<_>>().join("; "))
+}
+
+impl std::error::Error for NegotiationError {}
+
+impl std::error::Error for Unproven {}

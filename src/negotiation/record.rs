@@ -1,0 +1,252 @@
+//! The record of one negotiation.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use super::advertisement::Statement;
+use super::{Decision, Requirement, capabilities};
+use crate::capability::revision::RevisionRange;
+use crate::policy::{Definition, Digest};
+use crate::protocol::{Object, Tool};
+use crate::text::Inert;
+use crate::{Policy, Role};
+
+/// The warnings that one record keeps.
+const MOST_WARNINGS: usize = 100;
+
+/// All that went into a negotiation, and what came out.
+///
+/// It serializes as versioned JSON, and [`replay`](Self::replay) reaches the same decision from that
+/// alone. It holds no command line, environment, header or output of the peer, and the free-form
+/// values in an advertisement are blanked when it is serialized.
+///
+/// Each record goes to `tracing` with the target `mcp_typestate::record`, as JSON in the field
+/// `record`: at `INFO` if the peer was accepted, and at `WARN` if not.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Record {
+    record_version: FormatVersion,
+    /// The side that made this record.
+    pub role: Role,
+    /// What the client said.
+    pub client: Party,
+    /// What the server said.
+    pub server: Party,
+    /// Capabilities that the application told us to take as advertised.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub assumed: BTreeSet<String>,
+    /// The policy, with what has been approved or pinned during the session.
+    pub policy: Policy,
+    pub(crate) required: Vec<Requirement>,
+    /// What the server listed.
+    pub listed: Listed,
+    /// Why the negotiation broke off before there was anything to decide.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub failure: Option<String>,
+    /// The outcome.
+    #[serde(flatten)]
+    pub decision: Decision,
+    /// Where the peer departed from the specification, and what else deserves a look.
+    pub warnings: Vec<String>,
+}
+
+/// What one side said about itself.
+#[derive(Debug, Clone, PartialEq, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Party {
+    /// Its name.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    /// Its version.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub version: Option<String>,
+    /// The revisions that it would accept (our side) or that it named (the peer).
+    pub revisions: Vec<String>,
+    /// Its `capabilities` object.
+    #[serde(serialize_with = "redact")]
+    pub capabilities: Object,
+    /// Whether the peer spoke through `initialize`. Only a revision of that era can then be agreed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) handshake: Option<bool>,
+}
+
+/// The items that a server listed. A list that nobody asked for is absent.
+#[derive(Debug, Clone, PartialEq, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Listed {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) tools: Option<BTreeMap<String, Definition>>,
+    /// Names that were listed with two different definitions.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub(crate) ambiguous_tools: BTreeSet<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) prompts: Option<BTreeSet<String>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) resources: Option<BTreeSet<String>>,
+}
+
+impl Record {
+    /// Decides again from the inputs alone. The result equals [`decision`](Self::decision) unless
+    /// the record has been edited.
+    pub fn replay(&self) -> Decision {
+        super::decision::decide(self, &mut Vec::new())
+    }
+
+    /// Whether the peer was accepted.
+    pub fn accepted(&self) -> bool {
+        let Decision { revision, missing, unexpected, .. } = &self.decision;
+        self.failure.is_none() && revision.is_some() && missing.is_empty() && unexpected.is_empty()
+    }
+
+    /// What the other side said.
+    pub fn peer(&self) -> &Party {
+        self.party(self.role.opposite())
+    }
+
+    pub(crate) fn new(role: Role, revisions: RevisionRange, policy: Policy) -> Self {
+        let accepted = revisions.iter().filter(|revision| policy.revision.is_none_or(|pin| pin == *revision));
+        let revisions = accepted.map(|revision| revision.to_string()).collect::<Vec<_>>();
+        let mut faults = policy.faults();
+        if let Some(pin) = policy.revision.filter(|_| revisions.is_empty()) {
+            faults.push(format!("it pins revision {pin}, which the session's type excludes"));
+        }
+        let mut record = Record {
+            record_version: FormatVersion,
+            role,
+            client: Party::default(),
+            server: Party::default(),
+            assumed: BTreeSet::new(),
+            policy,
+            required: Vec::new(),
+            listed: Listed::default(),
+            failure: (!faults.is_empty()).then(|| format!("the policy is malformed: {}", faults.join("; "))),
+            decision: Decision::default(),
+            warnings: Vec::new(),
+        };
+        record.party_mut(role).revisions = revisions;
+        record
+    }
+
+    pub(crate) fn party(&self, side: Role) -> &Party {
+        if side == Role::Client { &self.client } else { &self.server }
+    }
+
+    pub(crate) fn party_mut(&mut self, side: Role) -> &mut Party {
+        if side == Role::Client { &mut self.client } else { &mut self.server }
+    }
+
+    /// Takes in what the peer said.
+    pub(crate) fn hear(&mut self, statement: &Statement) {
+        *self.party_mut(self.role.opposite()) = statement.party.clone();
+        self.listed = statement.listed.clone();
+        // A URI may carry a token, so only those that the policy names itself are kept.
+        if let Some(uris) = &mut self.listed.resources {
+            uris.retain(|uri| self.policy.resources.required.contains(uri));
+        }
+        self.warn_all(statement.warnings.clone());
+    }
+
+    /// Brings the decision up to date with the inputs.
+    pub(crate) fn decide(&mut self) {
+        let mut warnings = Vec::new();
+        self.decision = super::decision::decide(self, &mut warnings);
+        self.warn_all(warnings);
+    }
+
+    pub(crate) fn warn_all(&mut self, warnings: impl IntoIterator<Item = String>) {
+        for warning in warnings {
+            if self.warnings.len() < MOST_WARNINGS && !self.warnings.contains(&warning) {
+                self.warnings.push(warning);
+            }
+        }
+    }
+
+    pub(crate) fn emit(&self) {
+        // JSON escapes ASCII control characters, but not the rest of what a terminal obeys.
+        let json = || crate::text::inert_json(&serde_json::to_string(self).unwrap_or_default());
+        if self.accepted() {
+            tracing::info!(target: "mcp_typestate::record", record = %json(), "negotiated");
+        } else {
+            tracing::warn!(target: "mcp_typestate::record", record = %json(), "negotiation failed");
+        }
+    }
+}
+
+impl Listed {
+    /// The digest of each tool, by name, whether it is allowed or not.
+    pub fn tool_digests(&self) -> impl Iterator<Item = (&str, Digest)> {
+        self.tools.iter().flatten().map(|(name, definition)| (name.as_str(), definition.digest))
+    }
+
+    /// A tool's definition, whether it is allowed or not. A stored record has only digests.
+    pub fn tool(&self, name: &str) -> Option<&Tool> {
+        self.definition(name)?.tool.as_deref()
+    }
+
+    pub(crate) fn definition(&self, name: &str) -> Option<&Definition> {
+        self.tools.as_ref()?.get(name)
+    }
+
+    pub(crate) fn set_tools(&mut self, tools: impl IntoIterator<Item = Tool>, warnings: &mut Vec<String>) {
+        let mut by_name = BTreeMap::new();
+        self.ambiguous_tools.clear();
+        for tool in tools {
+            let name = tool.name.clone();
+            let shown = Inert::new(&name).to_string();
+            let known = self.definition(&name).filter(|known| known.tool.as_deref() == Some(&tool));
+            let definition = match known.map_or_else(|| Definition::of(tool), |known| Ok(known.clone())) {
+                Ok(definition) => definition,
+                Err(error) => {
+                    warnings.push(format!(
+                        "the tool `{shown}` is skipped, because its definition is unusable: {error}"
+                    ));
+                    continue;
+                }
+            };
+            if self.ambiguous_tools.contains(&name) {
+                continue;
+            }
+            match by_name.insert(name.clone(), definition.clone()) {
+                None => {}
+                Some(twin) if twin == definition => {
+                    warnings.push(format!("the tool `{shown}` is listed twice"))
+                }
+                Some(_) => {
+                    warnings.push(format!(
+                        "the tool `{shown}` is listed with different definitions, so none is used"
+                    ));
+                    by_name.remove(&name);
+                    self.ambiguous_tools.insert(name);
+                }
+            }
+        }
+        self.tools = Some(by_name);
+    }
+}
+
+fn redact<S: Serializer>(capabilities: &Object, serializer: S) -> Result<S::Ok, S::Error> {
+    capabilities::redacted(capabilities).serialize(serializer)
+}
+
+/// The only version of the format so far.
+#[derive(Debug, Clone, Copy, PartialEq)]
+struct FormatVersion;
+
+impl Serialize for FormatVersion {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_u64(1)
+    }
+}
+
+impl<'de> Deserialize<'de> for FormatVersion {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        match u64::deserialize(deserializer)? {
+            1 => Ok(FormatVersion),
+            other => Err(serde::de::Error::custom(format!(
+                "this record has version {other}, and this release reads version 1; upgrade mcp-typestate"
+            ))),
+        }
+    }
+}

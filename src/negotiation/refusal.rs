@@ -1,0 +1,127 @@
+//! Why something cannot be used.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::policy::Difference;
+use crate::text::Inert;
+
+/// One thing that cannot be used, and why. A call that is refused sends nothing.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Refusal {
+    /// What kind of thing it is.
+    pub kind: ItemKind,
+    /// Its wire path, name or URI.
+    pub name: String,
+    /// Why it cannot be used.
+    pub reason: Reason,
+    /// Whether the policy has not heard of it: it is neither allowed nor declined.
+    #[serde(rename = "new", default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_new: bool,
+    /// More about the reason, for people.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub detail: Option<String>,
+    /// How a changed tool differs from the approved one. A stored record does not keep this.
+    #[serde(skip)]
+    pub differences: Vec<Difference>,
+}
+
+/// A kind of thing that a peer may offer.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum ItemKind {
+    /// A revision of the protocol.
+    Revision,
+    /// A capability.
+    Capability,
+    /// A method.
+    Method,
+    /// A tool.
+    Tool,
+    /// A prompt.
+    Prompt,
+    /// A resource, or a template of them.
+    Resource,
+}
+
+/// Which condition of use is not met.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Reason {
+    /// The peer does not offer it.
+    NotAdvertised,
+    /// The agreed revision does not have it.
+    NotInRevision,
+    /// The policy does not allow it.
+    NotAllowed,
+    /// The tool's definition is not the approved one.
+    ChangedSinceApproval,
+}
+
+impl Refusal {
+    pub(crate) fn new(kind: ItemKind, name: &str, reason: Reason) -> Self {
+        Refusal { kind, name: name.to_owned(), reason, is_new: false, detail: None, differences: Vec::new() }
+    }
+
+    pub(crate) fn because(mut self, detail: impl fmt::Display) -> Self {
+        self.detail = Some(detail.to_string());
+        self
+    }
+}
+
+/// The explanations, `detail` and `differences`, are left out: their wording may change between releases.
+impl PartialEq for Refusal {
+    fn eq(&self, other: &Self) -> bool {
+        (self.kind, &self.name, self.reason, self.is_new)
+            == (other.kind, &other.name, other.reason, other.is_new)
+    }
+}
+
+impl Eq for Refusal {}
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let verb = if self.reason == Reason::ChangedSinceApproval { "has" } else { "is" };
+        write!(f, "the {} `{}` {verb} {}", self.kind, Inert::new(&self.name), self.reason)?;
+        if let Some(detail) = &self.detail {
+            write!(f, " ({})", Inert::long(detail))?;
+        }
+        match self.differences.as_slice() {
+            [] => Ok(()),
+            [only] => write!(f, ": {}", Inert::long(&only.to_string())),
+            [first, others @ ..] => {
+                write!(f, ": {}, and {} more", Inert::long(&first.to_string()), others.len())
+            }
+        }
+    }
+}
+
+impl std::error::Error for Refusal {}
+
+impl fmt::Display for ItemKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            ItemKind::Revision => "revision",
+            ItemKind::Capability => "capability",
+            ItemKind::Method => "method",
+            ItemKind::Tool => "tool",
+            ItemKind::Prompt => "prompt",
+            ItemKind::Resource => "resource",
+        })
+    }
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Reason::NotAdvertised => "not advertised",
+            Reason::NotInRevision => "not in this revision",
+            Reason::NotAllowed => "not allowed",
+            Reason::ChangedSinceApproval => "changed since approval",
+        })
+    }
+}

@@ -1,0 +1,116 @@
+//! Prefix rules for resource URIs.
+//!
+//! We cannot know how a server decodes and normalizes a URI, so nothing is normalized here. A URI
+//! must begin with the prefix as written, and the rest must be harmless under every reading.
+
+use percent_encoding::percent_decode_str;
+
+/// Layers of percent-encoding that are looked through. A URI with more matches no prefix.
+const MOST_DECODINGS: usize = 4;
+
+fn prefix(rule: &str) -> Option<&str> {
+    rule.strip_suffix('*').filter(|prefix| prefix.ends_with(['/', ':']))
+}
+
+/// What is wrong with `rule`, as the end of a sentence.
+pub(super) fn fault(rule: &str, required: bool) -> Option<&'static str> {
+    match prefix(rule) {
+        Some(_) if required => Some("is a prefix, so it cannot be required; require an exact URI"),
+        Some(prefix) if !prefix.contains('*') => None,
+        _ if rule.contains('*') => {
+            Some("may have `*` only at its end, after `/` or `:`, as in `file:///docs/*`")
+        }
+        _ => None,
+    }
+}
+
+pub(super) fn is_under(rule: &str, uri: &str) -> bool {
+    let Some(prefix) = prefix(rule) else { return false };
+    let Some(rest) = uri.strip_prefix(prefix) else { return false };
+    // Joined to a folder, a rest that begins with a slash would replace the folder.
+    let may_be_absolute = prefix.ends_with(':') || prefix.ends_with("://");
+    let mut rest = rest.to_owned();
+    for _ in 0..=MOST_DECODINGS {
+        if climbs(&rest) || (!may_be_absolute && is_absolute(&rest)) {
+            return false;
+        }
+        // Bytes that are not UTF-8 may be an overlong spelling of a dot.
+        let Ok(decoded) = percent_decode_str(&rest).decode_utf8() else { return false };
+        if decoded == rest {
+            return true;
+        }
+        rest = decoded.into_owned();
+    }
+    false
+}
+
+fn climbs(rest: &str) -> bool {
+    // Windows ignores spaces at the end of a name, and takes more dots than two for two.
+    let is_parent = |segment: &str| segment.contains("..") && segment.chars().all(|c| c == '.' || c == ' ');
+    // URL parsers drop tabs and newlines, and some read `%u002e` as a dot.
+    rest.contains(char::is_control)
+        || rest.to_ascii_lowercase().contains("%u00")
+        || rest.split(['/', '\\', '?', '#', ';', '&', '=', ':']).any(is_parent)
+}
+
+fn is_absolute(rest: &str) -> bool {
+    matches!(rest.as_bytes(), [b'/' | b'\\', ..] | [b'a'..=b'z' | b'A'..=b'Z', b':', b'/' | b'\\', ..])
+}
+
+/// Whether `template` could make a URI that `rule` allows. Reading one is still checked.
+pub(super) fn may_overlap(rule: &str, template: &str) -> bool {
+    let fixed = template.split('{').next().unwrap_or_default();
+    rule.starts_with(fixed) || prefix(rule).is_some_and(|prefix| fixed.starts_with(prefix))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_prefix_covers_ordinary_names() {
+        for rest in
+            ["a.md", "a/b/c", "a..b", "my%20notes.txt", "100%25", "./a", ".hidden", "caf%C3%A9", "a?v=1", ""]
+        {
+            assert!(is_under("file:///docs/*", &format!("file:///docs/{rest}")), "{rest}");
+        }
+        assert!(is_under("file://*", "file:///etc/hosts"));
+    }
+
+    #[test]
+    fn a_prefix_cannot_be_escaped() {
+        let escapes = [
+            "../x",
+            "a/../../x",
+            "..",
+            "%2e%2e/x",
+            "%2E.%2fx",
+            "%252e%252e/x",
+            "..%5cx",
+            "..\\x",
+            ".\t./x",
+            "..;/x",
+            ".. /x",
+            "%c0%ae%c0%ae/x",
+            "%u002e%u002e/x",
+            "/etc/passwd",
+            "%2fetc",
+            "C:\\x",
+            "a%00",
+            "a?p=../x",
+            "%2525252525252e%2525252525252e/x",
+        ];
+        for rest in escapes {
+            assert!(!is_under("file:///docs/*", &format!("file:///docs/{rest}")), "{rest}");
+        }
+        assert!(!is_under("file:///docs/*", "file:///docs-private/a"));
+    }
+
+    #[test]
+    fn a_star_anywhere_else_is_a_fault() {
+        for rule in ["file:///docs*", "*", "file:///*/a", "file:///*/*"] {
+            assert!(fault(rule, false).is_some(), "{rule}");
+            assert!(!is_under(rule, "file:///docs/a"), "{rule}");
+        }
+    }
+}
