@@ -7,6 +7,9 @@
 extern crate self as mcp_typestate;
 
 mod capability;
+#[cfg(feature = "contract")]
+#[doc(hidden)]
+mod contract;
 pub mod extension;
 mod lock;
 pub mod negotiation;
@@ -60,6 +63,39 @@ pub use mcp_typestate_macros::Capability;
 /// struct Assistant(Reader, Prompts);
 /// ```
 pub use mcp_typestate_macros::CapabilitySet;
+/// Turns a [lock file](Lock) into a module of types, so that the compiler checks each tool call.
+///
+/// The path is relative to your `Cargo.toml`. The macro never connects to a server, and your crate
+/// is rebuilt when the file changes.
+///
+/// ```
+/// use mcp_typestate::{Has, Proof, contract};
+///
+/// contract!(pub mod notes = "tests/contract/notes.mcp.lock");
+///
+/// // A tool's struct is its arguments. `client.call(search)` gives a `notes::search::Output`.
+/// let search = notes::Search::new("rust").with_limit(5);
+/// assert_eq!(search, notes::Search { query: "rust".into(), limit: Some(5), order: None, tag: None });
+///
+/// // It is also a marker, so a library can ask for just the tools that it uses.
+/// fn index<S: Has<notes::Search>>(server: &Proof<S, notes::Revision>) {}
+/// ```
+///
+/// | In the module | What it is |
+/// |---|---|
+/// | `Contract` | the set of the approved capabilities and tools; a [`Contract`], for `connect_contract` |
+/// | `Capabilities` | the set of the approved capabilities alone |
+/// | `Revision` | the pinned [revision] |
+/// | `policy()` | the lock file's [policy](Lock::policy) |
+/// | `GitLog`, for the tool `git_log` | its arguments and its marker; a [`TypedTool`] |
+/// | `git_log::Output` | its result, if it has an output schema; its other types are beside it |
+/// | `caps::…` | a marker for each entry of `extensions` and `experimental` |
+///
+/// Each struct has public fields, `new` for the required ones, and a `with_` method for each of the
+/// others. What has no Rust type becomes a [`serde_json::Value`], and the field's documentation says
+/// why. `cargo doc --open` shows all that was generated, and `docs/contracts.md` has the rules.
+#[cfg(feature = "contract")]
+pub use mcp_typestate_macros::contract;
 pub use negotiation::Proof;
 pub use policy::Policy;
 
@@ -67,6 +103,11 @@ pub use policy::Policy;
 #[doc(hidden)]
 pub mod __private {
     pub use {serde, serde_json, typenum};
+
+    #[cfg(feature = "contract")]
+    pub mod contract {
+        pub use crate::contract::*;
+    }
 
     pub use crate::capability::marker::PinnedTool;
     pub use crate::capability::provable::{Concrete, NotRemoved, UserDeclared};

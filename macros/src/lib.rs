@@ -1,6 +1,8 @@
 //! The macros of `mcp-typestate`. Use them through that crate, which documents them.
 
 mod capability;
+#[cfg(feature = "contract")]
+mod contract;
 mod marker;
 mod set;
 
@@ -17,6 +19,13 @@ pub fn derive_capability(input: TokenStream) -> TokenStream {
 #[proc_macro_derive(CapabilitySet)]
 pub fn derive_capability_set(input: TokenStream) -> TokenStream {
     set::derive(&parse_macro_input!(input)).into()
+}
+
+/// Turns a lock file into a module of types.
+#[cfg(feature = "contract")]
+#[proc_macro]
+pub fn contract(input: TokenStream) -> TokenStream {
+    contract::expand(&parse_macro_input!(input)).into()
 }
 
 /// Declares the markers of the specification's own capabilities, from a table.

@@ -1,0 +1,200 @@
+//! The walk over one schema. Each subschema is mapped once, however many `$ref`s lead to it.
+
+use std::collections::HashMap;
+use std::ptr;
+
+use serde_json::Value;
+
+use super::model::{Content, Fallback, Item, Literal, Shape, Struct, Type, Variant};
+use super::schema::{self, Parts};
+use super::{ITEM_COST, MOST_DEPTH, MOST_WORK, names};
+
+pub(super) struct Mapper<'a, 'm> {
+    pub root: &'a Value,
+    /// Begins the name of each type.
+    prefix: &'static str,
+    items: &'m mut Vec<Item<'a>>,
+    visits: HashMap<*const Value, Visit>,
+    work_left: usize,
+    depth: usize,
+    /// The greatest depth under the schema that is being mapped.
+    deepest: usize,
+}
+
+enum Visit {
+    /// Being mapped. It gets its place among the items early if something within refers back to it.
+    Open(Option<usize>),
+    Done {
+        ty: Type,
+        height: usize,
+    },
+}
+
+/// Where a type is wanted.
+#[derive(Clone)]
+pub(super) struct Place<'a> {
+    /// What to call the type, if it needs a name.
+    pub name: String,
+    pub schema: &'a Value,
+    /// Whether the type stands for all of `schema`, and not only for one of its alternatives.
+    pub is_whole: bool,
+}
+
+impl<'a, 'm> Mapper<'a, 'm> {
+    pub(super) fn new(root: &'a Value, prefix: &'static str, items: &'m mut Vec<Item<'a>>) -> Self {
+        Mapper { root, prefix, items, visits: HashMap::new(), work_left: MOST_WORK, depth: 0, deepest: 0 }
+    }
+
+    /// Arguments are always a struct, because it is also the tool's marker.
+    pub(super) fn arguments(mut self) {
+        let index = self.reserve();
+        let fields = schema::follow(self.root, self.root).and_then(|(schema, _)| {
+            // A tool without a schema takes no arguments.
+            if !schema.is_object() && !schema.is_null() {
+                return Err(Fallback::Any);
+            }
+            self.visits.insert(ptr::from_ref(schema), Visit::Open(Some(index)));
+            self.fields(&Parts::of(self.root, schema)?, "")
+        });
+        let untyped = |reason| Struct { extra: Some(Type::Json(reason)), ..Struct::default() };
+        self.items[index].shape = Shape::Struct(fields.unwrap_or_else(untyped));
+    }
+
+    pub(super) fn result(mut self) -> Type {
+        self.map(self.root, self.prefix.to_owned())
+    }
+
+    pub(super) fn map(&mut self, schema: &'a Value, name: String) -> Type {
+        let ty = schema::follow(self.root, schema).and_then(|(target, defined_as)| {
+            self.visit(target, defined_as.map_or(name, |name| names::nested(self.prefix, &name)))
+        });
+        let ty = ty.unwrap_or_else(Type::Json);
+        if schema::is_nullable(schema) { ty.nullable() } else { ty }
+    }
+
+    fn visit(&mut self, schema: &'a Value, name: String) -> Result<Type, Fallback> {
+        let address = ptr::from_ref(schema);
+        match self.visits.get(&address) {
+            Some(Visit::Open(_)) => return Ok(Type::Item(self.place_of(schema))),
+            Some(Visit::Done { height, .. }) if self.depth + height > MOST_DEPTH => {
+                return Err(Fallback::TooDeep);
+            }
+            Some(Visit::Done { ty, height }) => {
+                self.deepest = self.deepest.max(self.depth + height);
+                return Ok(ty.clone());
+            }
+            None if self.depth == MOST_DEPTH => return Err(Fallback::TooDeep),
+            None => self.visits.insert(address, Visit::Open(None)),
+        };
+
+        self.depth += 1;
+        let deepest_outside = std::mem::replace(&mut self.deepest, self.depth);
+        let place = Place { name, schema, is_whole: !schema::is_nullable(schema) };
+        let mut ty = self.shape(&place).unwrap_or_else(Type::Json);
+        if schema::is_nullable(schema) {
+            ty = ty.nullable();
+        }
+        if let Some(&Visit::Open(Some(index))) = self.visits.get(&address)
+            && ty != Type::Item(index)
+        {
+            ty = self.wrap(ty, &place);
+        }
+        self.depth -= 1;
+        self.visits.insert(address, Visit::Done { ty: ty.clone(), height: self.deepest - self.depth });
+        self.deepest = self.deepest.max(deepest_outside);
+        Ok(ty)
+    }
+
+    fn shape(&mut self, place: &Place<'a>) -> Result<Type, Fallback> {
+        let parts = Parts::of(self.root, place.schema)?;
+        if let Some(values) = parts.iter().find_map(schema::values)
+            && let Some(ty) = self.enumeration(values, place)?
+        {
+            return Ok(ty);
+        }
+        if !parts.has_properties()
+            && let Some(ty) = self.union(parts.branches(), place)?
+        {
+            return Ok(ty);
+        }
+        match parts.get("type") {
+            Some(Value::Array(kinds)) => self.kinds(kinds, &parts, place),
+            Some(kind) => self.kind(kind.as_str().unwrap_or_default(), &parts, place),
+            None if parts.has_any(&["properties", "additionalProperties"]) => self.object(&parts, place),
+            None if parts.has_any(&["items", "prefixItems"]) => self.kind("array", &parts, place),
+            None if parts.has_any(&["not", "if", "const", "enum", "$dynamicRef"]) => {
+                Err(Fallback::Unsupported)
+            }
+            None if place.schema.is_object() || *place.schema == true => Err(Fallback::Any),
+            None => Err(Fallback::Unsupported),
+        }
+    }
+
+    /// The type for one value of `type`.
+    pub(super) fn kind(
+        &mut self,
+        kind: &str,
+        parts: &Parts<'a>,
+        place: &Place<'a>,
+    ) -> Result<Type, Fallback> {
+        Ok(match kind {
+            "null" => Type::Null,
+            "boolean" => Type::Boolean,
+            "integer" if parts.all("format").any(|format| format == "uint64") => Type::Unsigned,
+            "integer" => Type::Integer,
+            "number" => Type::Number,
+            "string" => Type::String,
+            "object" => self.object(parts, place)?,
+            "array" => Type::List(Box::new(match parts.get("items") {
+                _ if parts.has_any(&["prefixItems"]) => Type::Json(Fallback::Unsupported),
+                Some(items) => self.map(items, names::nested(&place.name, "item")),
+                None => Type::Json(Fallback::Any),
+            })),
+            _ => return Err(Fallback::Unsupported),
+        })
+    }
+
+    /// Only a named type can contain itself, so any other recursive type goes into an enum.
+    fn wrap(&mut self, ty: Type, place: &Place<'a>) -> Type {
+        let variant = |name: &str, content| Variant { name: name.to_owned(), description: None, content };
+        let (name, variants) = match ty {
+            Type::Nullable(inner) => (
+                names::nested(&place.name, "or null"),
+                vec![
+                    variant("Null", Content::Literal(Literal::Null)),
+                    variant("Value", Content::Holds(*inner)),
+                ],
+            ),
+            ty => (place.name.clone(), vec![variant("Value", Content::Holds(ty))]),
+        };
+        self.define(&Place { name, schema: place.schema, is_whole: true }, Shape::Enum(variants))
+    }
+
+    pub(super) fn define(&mut self, place: &Place<'a>, shape: Shape<'a>) -> Type {
+        let index = if place.is_whole { self.place_of(place.schema) } else { self.reserve() };
+        self.items[index] =
+            Item { name: place.name.clone(), description: schema::description(place.schema), shape };
+        Type::Item(index)
+    }
+
+    /// Takes the cost of a named type with so many members out of the budget.
+    pub(super) fn afford(&mut self, members: usize) -> Result<(), Fallback> {
+        self.work_left = self.work_left.checked_sub(ITEM_COST + members).ok_or(Fallback::TooLarge)?;
+        Ok(())
+    }
+
+    /// The index of the item for a schema that is being mapped.
+    fn place_of(&mut self, schema: &Value) -> usize {
+        if let Some(&Visit::Open(Some(index))) = self.visits.get(&ptr::from_ref(schema)) {
+            return index;
+        }
+        let index = self.reserve();
+        self.visits.insert(ptr::from_ref(schema), Visit::Open(Some(index)));
+        index
+    }
+
+    fn reserve(&mut self) -> usize {
+        self.items.push(Item { name: String::new(), description: None, shape: Shape::Enum(Vec::new()) });
+        self.items.len() - 1
+    }
+}

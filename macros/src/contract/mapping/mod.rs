@@ -1,0 +1,51 @@
+//! From a tool's JSON Schemas to a model of Rust types.
+//!
+//! This module uses nothing else of the crate, so that a fuzz target can include it by path. It
+//! never fails: what it cannot express becomes a JSON value, with a [`model::Fallback`] that says why.
+//! It may give a type that admits more than its schema, as it ignores bounds and patterns.
+
+mod cycles;
+mod mapper;
+pub(crate) mod model;
+pub(crate) mod names;
+mod object;
+mod schema;
+mod union;
+
+use serde_json::Value;
+
+use mapper::Mapper;
+use model::{Model, Type};
+
+/// The levels of nesting that get types. Much deeper ones would pass the compiler's recursion limit.
+const MOST_DEPTH: usize = 32;
+/// The work for one schema. A property or a variant costs 1, and a named type [`ITEM_COST`].
+const MOST_WORK: usize = 20_000;
+const ITEM_COST: usize = 10;
+/// The values of one `enum`.
+const MOST_VALUES: usize = 1000;
+/// The branches of one `anyOf`, `oneOf` or `allOf`, and the `$ref`s in one chain.
+const MOST_BRANCHES: usize = 100;
+
+/// The name of the result type, which also begins the name of each type within it.
+pub(crate) const OUTPUT: &str = "Output";
+
+/// Maps the schemas of one tool.
+pub(crate) fn map<'a>(input: &'a Value, output: Option<&'a Value>) -> Model<'a> {
+    let mut items = Vec::new();
+    Mapper::new(input, "", &mut items).arguments();
+    let output = output.map(|schema| Mapper::new(schema, OUTPUT, &mut items).result());
+    cycles::cut(&mut items);
+
+    let is_root = |index| index == Model::ARGUMENTS || output == Some(Type::Item(index));
+    let mut taken = names::Numbering::default();
+    for (index, item) in items.iter_mut().enumerate() {
+        if !is_root(index) {
+            let is_reserved = item.name == OUTPUT || names::is_reserved_type(&item.name);
+            item.name = taken.unique(format!("{}{}", item.name, if is_reserved { "Value" } else { "" }));
+        } else if index != Model::ARGUMENTS {
+            OUTPUT.clone_into(&mut item.name);
+        }
+    }
+    Model { items, output }
+}

@@ -1,0 +1,190 @@
+//! Identifiers for a server's names.
+//!
+//! They are ASCII, because the compiler's lints on other identifiers can be turned off only for a
+//! whole crate. Each depends on its own name alone, unless two names would get the same one.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::fmt::Write;
+
+use heck::{ToSnakeCase, ToUpperCamelCase};
+
+/// The field for the properties that a schema does not list.
+pub(crate) const EXTRA: &str = "extra";
+
+/// How much of a name goes into its identifier.
+const MOST_CHARS: usize = 128;
+
+const KEYWORDS: &str = "abstract as async await become box break const continue do dyn else enum extern false \
+    final fn for gen if impl in let loop macro match mod move mut override priv pub ref return static struct \
+    trait true try type typeof unsafe unsized use virtual where while yield";
+
+/// Keywords that cannot be raw identifiers.
+const PATH_KEYWORDS: &str = "crate self super";
+
+/// What a glob import of a generated module must not shadow.
+const PRELUDE: &str = "AsMut AsRef AsyncFn AsyncFnMut AsyncFnOnce Box Clone Copy Default DoubleEndedIterator \
+    Drop Eq Err ExactSizeIterator Extend Fn FnMut FnOnce From FromIterator Future Into IntoFuture IntoIterator \
+    Iterator None Ok Option Ord PartialEq PartialOrd Result Self Send Sized Some String Sync ToOwned ToString \
+    TryFrom TryInto Unpin Vec";
+const CRATES_AND_PRIMITIVES: &str = "alloc core std mcp_typestate bool char str f32 f64 i8 i16 i32 i64 i128 \
+    isize u8 u16 u32 u64 u128 usize";
+
+/// What every contract has.
+const FIXED: &str = "Contract Capabilities Revision caps policy";
+
+/// The struct of each tool.
+pub(crate) fn tools(names: &[&str]) -> Vec<String> {
+    let escape =
+        |name: String| if is_reserved_type(&name) || is_among(FIXED, &name) { name + "Tool" } else { name };
+    // Neither of two alike tools keeps the plain name, which could otherwise pass from one to the other.
+    assign(names, &[&|name| escape(upper_camel(name)), &|name| upper_camel(name) + "X" + &digest(name)])
+}
+
+/// The module with the other types of each tool.
+pub(crate) fn modules(names: &[&str]) -> Vec<String> {
+    let reserved = [KEYWORDS, PATH_KEYWORDS, CRATES_AND_PRIMITIVES, FIXED];
+    let escape = |name: String| {
+        if reserved.iter().any(|words| is_among(words, &name)) { name + "_tool" } else { name }
+    };
+    assign(names, &[&|name| escape(snake(name)), &|name| snake(name) + "_x" + &digest(name)])
+}
+
+/// A keyword among these is to be written as a raw identifier.
+pub(super) fn fields(keys: &[&str], has_extra: bool) -> Vec<String> {
+    let escape = |name: String| {
+        if is_among(PATH_KEYWORDS, &name) || (has_extra && name == EXTRA) { name + "_" } else { name }
+    };
+    let hashed = |key: &str| snake(key) + "_x" + &digest(key);
+    assign(keys, &[&|key| escape(snake(key)), &|key| escape(snake(&spelled(key))), &hashed])
+}
+
+pub(super) fn variants(labels: &[&str]) -> Vec<String> {
+    let escape = |name: String| if name == "Self" { name + "Value" } else { name };
+    // Equal labels, such as those of two objects, can only be told apart by number.
+    let distinct: Vec<_> = labels.iter().copied().collect::<BTreeSet<_>>().into_iter().collect();
+    let hashed = |label: &str| upper_camel(label) + "X" + &digest(label);
+    let names = assign(
+        &distinct,
+        &[&|label| escape(upper_camel(label)), &|label| escape(upper_camel(&spelled(label))), &hashed],
+    );
+    let names: HashMap<_, _> = distinct.into_iter().zip(names).collect();
+    let mut taken = Numbering::default();
+    labels.iter().map(|label| taken.unique(names[label].clone())).collect()
+}
+
+/// The name of a type within the type `owner`.
+pub(super) fn nested(owner: &str, name: &str) -> String {
+    let owner = if owner.len() > MOST_CHARS { "" } else { owner };
+    owner.to_owned() + &upper_camel(name)
+}
+
+pub(crate) fn is_keyword(name: &str) -> bool {
+    is_among(KEYWORDS, name)
+}
+
+pub(super) fn is_reserved_type(name: &str) -> bool {
+    is_among(PRELUDE, name)
+}
+
+/// Tells equal names apart by counting.
+#[derive(Default)]
+pub(super) struct Numbering(HashMap<String, usize>);
+
+impl Numbering {
+    pub(super) fn unique(&mut self, name: String) -> String {
+        let mut unique = name.clone();
+        while self.0.contains_key(&unique) {
+            let count = self.0.entry(name.clone()).or_default();
+            *count += 1;
+            unique = format!("{name}{count}");
+        }
+        self.0.insert(unique.clone(), 1);
+        unique
+    }
+}
+
+/// Gives each name the first of its `spellings` that no other name wants or has.
+fn assign(names: &[&str], spellings: &[&dyn Fn(&str) -> String]) -> Vec<String> {
+    let mut chosen: Vec<_> = names.iter().map(|_| (String::new(), false)).collect();
+    let mut taken = Numbering::default();
+    for spell in spellings {
+        let (mut wanted, mut contested) = (HashSet::new(), HashSet::new());
+        for (name, (spelling, _)) in names.iter().zip(&mut chosen).filter(|(_, (_, is_final))| !is_final) {
+            *spelling = spell(name);
+            if !wanted.insert(spelling.clone()) || taken.0.contains_key(spelling) {
+                contested.insert(spelling.clone());
+            }
+        }
+        for (spelling, is_final) in &mut chosen {
+            if !*is_final && !contested.contains(spelling) {
+                *is_final = true;
+                taken.unique(spelling.clone());
+            }
+        }
+    }
+    chosen
+        .into_iter()
+        .map(|(spelling, is_final)| if is_final { spelling } else { taken.unique(spelling) })
+        .collect()
+}
+
+fn upper_camel(name: &str) -> String {
+    let name = words(name).to_upper_camel_case();
+    if name.starts_with(|c: char| c.is_ascii_digit()) { format!("N{name}") } else { name }
+}
+
+fn snake(name: &str) -> String {
+    let name = words(name).to_snake_case();
+    if name.starts_with(|c: char| c.is_ascii_digit()) { format!("n{name}") } else { name }
+}
+
+/// ASCII text with at least one letter or digit.
+fn words(name: &str) -> String {
+    let mut words = String::new();
+    for c in name.chars().take(MOST_CHARS) {
+        if c.is_ascii() {
+            words.push(c);
+        } else {
+            let _ = write!(words, " u{:04x} ", u32::from(c));
+        }
+    }
+    match words.contains(|c: char| c.is_ascii_alphanumeric()) {
+        true => words,
+        false if words.is_empty() => "empty".to_owned(),
+        false => spelled(&words),
+    }
+}
+
+/// With a word for each sign, so that `-date` differs from `date`.
+fn spelled(name: &str) -> String {
+    let word = |c: char| match c {
+        '_' => " underscore ".to_owned(),
+        '-' => " minus ".to_owned(),
+        '+' => " plus ".to_owned(),
+        '.' => " dot ".to_owned(),
+        '/' => " slash ".to_owned(),
+        '*' => " star ".to_owned(),
+        '<' => " less ".to_owned(),
+        '>' => " greater ".to_owned(),
+        '=' => " equal ".to_owned(),
+        '!' => " not ".to_owned(),
+        '@' => " at ".to_owned(),
+        '#' => " hash ".to_owned(),
+        '$' => " dollar ".to_owned(),
+        ' ' => " space ".to_owned(),
+        _ if c.is_ascii_alphanumeric() => c.to_string(),
+        _ => format!(" u{:04x} ", u32::from(c)),
+    };
+    name.chars().take(MOST_CHARS).map(word).collect()
+}
+
+/// Six hex digits of FNV-1a, which unlike the standard hasher is the same in every release.
+fn digest(name: &str) -> String {
+    let hash =
+        name.bytes().fold(0x811c_9dc5_u32, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193));
+    format!("{:06x}", (hash >> 24) ^ (hash & 0xff_ffff))
+}
+
+fn is_among(words: &str, name: &str) -> bool {
+    words.split(' ').any(|word| word == name)
+}

@@ -1,0 +1,141 @@
+//! `enum`, `const`, `anyOf`, `oneOf` and lists of types, which become enums or `Option`s.
+
+use std::collections::HashSet;
+
+use serde_json::Value;
+
+use super::mapper::{Mapper, Place};
+use super::model::{Content, Fallback, Literal, Shape, Type, Variant};
+use super::schema::{self, Parts};
+use super::{MOST_BRANCHES, MOST_VALUES, names};
+
+impl<'a> Mapper<'a, '_> {
+    /// `None` if some value, such as a fraction, cannot be a variant.
+    pub(super) fn enumeration(
+        &mut self,
+        values: &'a [Value],
+        place: &Place<'a>,
+    ) -> Result<Option<Type>, Fallback> {
+        self.literals(values, None)?.map(|variants| self.combine(variants, place)).transpose()
+    }
+
+    /// `None` unless each branch has a type. Branches may also just add constraints.
+    pub(super) fn union(
+        &mut self,
+        branches: &'a [Value],
+        place: &Place<'a>,
+    ) -> Result<Option<Type>, Fallback> {
+        if branches.len() > MOST_VALUES {
+            return Err(Fallback::TooManyValues);
+        }
+        let branches: Vec<_> = branches.iter().filter(|branch| !schema::is_never(branch)).collect();
+        if branches.is_empty() || !branches.iter().all(|branch| schema::is_shaped(branch)) {
+            return Ok(None);
+        }
+        if branches.iter().filter(|branch| schema::values(branch).is_none()).count() > MOST_BRANCHES {
+            return Err(Fallback::TooManyBranches);
+        }
+        self.afford(branches.len())?;
+        let is_alone = branches.iter().filter(|branch| branch["type"] != "null").count() == 1;
+        let mut variants = Vec::new();
+        for branch in branches {
+            let description = schema::description(branch).or_else(|| branch["title"].as_str());
+            if let Some(values) = schema::values(branch).filter(|_| !schema::is_nullable(branch))
+                && let Some(literals) = self.literals(values, description)?
+            {
+                variants.extend(literals);
+                continue;
+            }
+            let label = self.label(branch);
+            let name = if is_alone { place.name.clone() } else { names::nested(&place.name, &label) };
+            variants.push(Variant {
+                name: label,
+                description,
+                content: Content::Holds(self.map(branch, name)),
+            });
+        }
+        self.combine(variants, place).map(Some)
+    }
+
+    pub(super) fn kinds(
+        &mut self,
+        kinds: &'a [Value],
+        parts: &Parts<'a>,
+        place: &Place<'a>,
+    ) -> Result<Type, Fallback> {
+        const KINDS: usize = 7;
+        if kinds.len() > KINDS {
+            return Err(Fallback::Unsupported);
+        }
+        let is_alone = kinds.iter().filter(|kind| *kind != "null").count() == 1;
+        let mut variants = Vec::new();
+        for kind in kinds.iter().map(|kind| kind.as_str().unwrap_or_default()) {
+            let name = if is_alone { place.name.clone() } else { names::nested(&place.name, kind) };
+            let is_whole = place.is_whole && kinds.len() == 1;
+            let ty = self.kind(kind, parts, &Place { name, schema: place.schema, is_whole })?;
+            variants.push(Variant { name: kind.to_owned(), description: None, content: Content::Holds(ty) });
+        }
+        self.combine(variants, place)
+    }
+
+    fn literals(
+        &mut self,
+        values: &'a [Value],
+        description: Option<&'a str>,
+    ) -> Result<Option<Vec<Variant<'a>>>, Fallback> {
+        if values.len() > MOST_VALUES {
+            return Err(Fallback::TooManyValues);
+        }
+        self.afford(values.len())?;
+        let description = description.filter(|_| values.len() == 1);
+        let variant = |value: Literal<'a>| Variant {
+            name: value.to_string(),
+            description,
+            content: Content::Literal(value),
+        };
+        Ok(values.iter().map(|value| Literal::of(value).map(variant)).collect())
+    }
+
+    /// What to call a branch: by its tag, its name under `$defs`, its title, or its type.
+    fn label(&self, branch: &'a Value) -> String {
+        let (target, defined_as) = schema::follow(self.root, branch).unwrap_or((branch, None));
+        let properties = target["properties"].as_object().into_iter().flatten().take(MOST_BRANCHES);
+        let tags = properties.filter_map(|(key, property)| Some((key, schema::constant(property)?)));
+        let tag = tags.filter(|(_, tag)| matches!(tag, Literal::String(_))).min_by_key(|(key, _)| *key);
+        let described = || target["title"].as_str().or(target["type"].as_str()).unwrap_or("value").to_owned();
+        tag.map(|(_, tag)| tag.to_string()).or(defined_as).unwrap_or_else(described)
+    }
+
+    /// The simplest type with these alternatives, whose names are still the schema's words.
+    fn combine(&mut self, alternatives: Vec<Variant<'a>>, place: &Place<'a>) -> Result<Type, Fallback> {
+        let (mut variants, mut seen, mut is_nullable) = (Vec::new(), HashSet::new(), false);
+        for mut variant in alternatives {
+            if let Content::Holds(Type::Nullable(inner)) = variant.content {
+                is_nullable = true;
+                variant.content = Content::Holds(*inner);
+            }
+            match &variant.content {
+                Content::Holds(Type::Json(reason)) => return Err(*reason),
+                Content::Holds(Type::Null) | Content::Literal(Literal::Null) => is_nullable = true,
+                content if seen.insert(content.clone()) => variants.push(variant),
+                _ => {}
+            }
+        }
+        let is_flag =
+            |variant: &Variant<'_>| matches!(variant.content, Content::Literal(Literal::Boolean(_)));
+        let ty = match variants.as_slice() {
+            [] if is_nullable => Type::Null,
+            [] => return Err(Fallback::Unsupported),
+            [Variant { content: Content::Holds(only), .. }] => only.clone(),
+            [first, second] if is_flag(first) && is_flag(second) => Type::Boolean,
+            _ => {
+                let labels: Vec<_> = variants.iter().map(|variant| variant.name.as_str()).collect();
+                let names = names::variants(&labels);
+                variants.iter_mut().zip(names).for_each(|(variant, name)| variant.name = name);
+                let place = Place { is_whole: place.is_whole && !is_nullable, ..place.clone() };
+                self.define(&place, Shape::Enum(variants))
+            }
+        };
+        Ok(if is_nullable { ty.nullable() } else { ty })
+    }
+}

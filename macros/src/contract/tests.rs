@@ -1,0 +1,1 @@
+//! Tests of the parts that generated code does not show.
