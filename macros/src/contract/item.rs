@@ -122,6 +122,7 @@ impl Scope<'_> {
         Parts {
             declaration: quote! {
                 #[derive(Debug, Clone, PartialEq, #default)]
+                #[allow(clippy::derive_partial_eq_without_eq)]
                 pub struct #ident { #(#fields,)* }
                 impl #ident { #methods }
             },
@@ -239,6 +240,7 @@ impl Scope<'_> {
         Parts {
             declaration: quote! {
                 #[derive(Debug, Clone, PartialEq, #plain)]
+                #[allow(clippy::derive_partial_eq_without_eq, clippy::enum_variant_names, clippy::large_enum_variant)]
                 pub enum #ident { #(#declared,)* }
             },
             write: quote!(match self { #(#writes,)* }),

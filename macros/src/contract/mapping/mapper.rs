@@ -95,7 +95,7 @@ impl<'a, 'm> Mapper<'a, 'm> {
             ty = ty.nullable();
         }
         if let Some(&Visit::Open(Some(index))) = self.visits.get(&address)
-            && ty != Type::Item(index)
+            && self.items[index].name.is_empty()
         {
             ty = self.wrap(ty, &place);
         }
@@ -193,6 +193,7 @@ impl<'a, 'm> Mapper<'a, 'm> {
         index
     }
 
+    /// An item has no name until it is defined.
     fn reserve(&mut self) -> usize {
         self.items.push(Item { name: String::new(), description: None, shape: Shape::Enum(Vec::new()) });
         self.items.len() - 1

@@ -26,6 +26,8 @@ const ITEM_COST: usize = 10;
 const MOST_VALUES: usize = 1000;
 /// The branches of one `anyOf`, `oneOf` or `allOf`, and the `$ref`s in one chain.
 const MOST_BRANCHES: usize = 100;
+/// The bytes of a `$ref`, and of a text that `$ref`s could have copied into many places.
+const LONGEST_TEXT: usize = 1024;
 
 /// The name of the result type, which also begins the name of each type within it.
 pub(crate) const OUTPUT: &str = "Output";

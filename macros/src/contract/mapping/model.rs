@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde_json::Value;
 
-use super::{MOST_BRANCHES, MOST_DEPTH, MOST_VALUES};
+use super::{LONGEST_TEXT, MOST_BRANCHES, MOST_DEPTH, MOST_VALUES};
 
 #[derive(Debug, PartialEq)]
 pub(crate) struct Model<'a> {
@@ -134,7 +134,7 @@ impl<'a> Literal<'a> {
         match value {
             Value::Null => Some(Literal::Null),
             Value::Bool(flag) => Some(Literal::Boolean(*flag)),
-            Value::String(text) => Some(Literal::String(text)),
+            Value::String(text) => (text.len() <= LONGEST_TEXT).then_some(Literal::String(text)),
             Value::Number(number) => {
                 let whole =
                     number.as_f64().filter(|float| float.fract() == 0.0 && float.abs() <= LARGEST_EXACT);

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::mapper::{Mapper, Place};
 use super::model::{Constant, Fallback, Field, Literal, Shape, Struct, Type};
 use super::schema::{self, Parts};
-use super::{MOST_BRANCHES, names};
+use super::{LONGEST_TEXT, MOST_BRANCHES, names};
 
 /// Keywords that may bring in properties which `properties` does not list.
 const CONDITIONAL: [&str; 5] = ["patternProperties", "then", "else", "dependentSchemas", "dependencies"];
@@ -30,6 +30,10 @@ impl<'a> Mapper<'a, '_> {
         let lists = || parts.all("required").map(schema::list);
         let (listed, required) = (maps().map(|map| map.len()).sum(), lists().map(<[_]>::len).sum());
         self.afford(usize::max(listed, required))?;
+        let listed = maps().flatten().map(|(key, _)| key.as_str());
+        if listed.chain(lists().flatten().filter_map(Value::as_str)).any(|key| key.len() > LONGEST_TEXT) {
+            return Err(Fallback::TooLarge);
+        }
 
         let mut properties = BTreeMap::new();
         for (key, property) in maps().flatten() {
@@ -69,7 +73,7 @@ impl<'a> Mapper<'a, '_> {
             return;
         }
         let target = schema::follow(self.root, property).map_or(property, |(target, _)| target);
-        let default = property.get("default").or_else(|| target.get("default"));
+        let default = schema::default(property).or_else(|| schema::default(target));
         // Pydantic gives a tag a default, and so does not list it as required. It still needs it.
         if let Some(value) = schema::constant(target).filter(|_| !schema::is_nullable(property))
             && (is_required || default.and_then(Literal::of) == Some(value))

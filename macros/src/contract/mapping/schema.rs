@@ -5,8 +5,8 @@ use std::ptr;
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
-use super::MOST_BRANCHES;
 use super::model::{Fallback, Literal};
+use super::{LONGEST_TEXT, MOST_BRANCHES};
 
 /// The keywords, besides `type`, that decide which Rust type a schema gets.
 const SHAPING: [&str; 11] = [
@@ -22,8 +22,6 @@ const SHAPING: [&str; 11] = [
     "prefixItems",
     "properties",
 ];
-
-const LONGEST_REFERENCE: usize = 1024;
 
 /// Schemas that a value must all satisfy: one schema, and those under its `$ref` and `allOf`.
 ///
@@ -99,8 +97,7 @@ pub(super) fn follow<'a>(root: &'a Value, start: &'a Value) -> Result<(&'a Value
 
 fn resolve<'a>(root: &'a Value, reference: &Value) -> Result<(&'a Value, Option<String>), Fallback> {
     let resolved = || {
-        let fragment =
-            reference.as_str().filter(|text| text.len() <= LONGEST_REFERENCE)?.strip_prefix('#')?;
+        let fragment = reference.as_str().filter(|text| text.len() <= LONGEST_TEXT)?.strip_prefix('#')?;
         let pointer = percent_decode_str(fragment).decode_utf8().ok()?;
         let name = pointer.rsplit_once('/').filter(|(above, _)| matches!(*above, "/$defs" | "/definitions"));
         Some((root.pointer(&pointer)?, name.map(|(_, name)| name.to_owned())))
@@ -137,6 +134,16 @@ pub(super) fn constant(schema: &Value) -> Option<Literal<'_>> {
         [only] if !is_nullable(schema) => Literal::of(only),
         _ => None,
     }
+}
+
+/// The `default`, unless it is too large to show.
+pub(super) fn default(schema: &Value) -> Option<&Value> {
+    let is_short = |value: &Value| value.is_number() || Literal::of(value).is_some();
+    schema.get("default").filter(|default| match default {
+        Value::Array(items) => items.len() <= 8 && items.iter().all(is_short),
+        Value::Object(entries) => entries.is_empty(),
+        scalar => is_short(scalar),
+    })
 }
 
 pub(super) fn description(schema: &Value) -> Option<&str> {

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::mapper::{Mapper, Place};
 use super::model::{Content, Fallback, Literal, Shape, Type, Variant};
 use super::schema::{self, Parts};
-use super::{MOST_BRANCHES, MOST_VALUES, names};
+use super::{LONGEST_TEXT, MOST_BRANCHES, MOST_VALUES, names};
 
 impl<'a> Mapper<'a, '_> {
     /// `None` if some value, such as a fraction, cannot be a variant.
@@ -25,8 +25,10 @@ impl<'a> Mapper<'a, '_> {
         branches: &'a [Value],
         place: &Place<'a>,
     ) -> Result<Option<Type>, Fallback> {
-        if branches.len() > MOST_VALUES {
-            return Err(Fallback::TooManyValues);
+        match branches.len() {
+            0 => return Ok(None),
+            count @ ..=MOST_VALUES => self.afford(count)?,
+            _ => return Err(Fallback::TooManyBranches),
         }
         let branches: Vec<_> = branches.iter().filter(|branch| !schema::is_never(branch)).collect();
         if branches.is_empty() || !branches.iter().all(|branch| schema::is_shaped(branch)) {
@@ -35,7 +37,6 @@ impl<'a> Mapper<'a, '_> {
         if branches.iter().filter(|branch| schema::values(branch).is_none()).count() > MOST_BRANCHES {
             return Err(Fallback::TooManyBranches);
         }
-        self.afford(branches.len())?;
         let is_alone = branches.iter().filter(|branch| branch["type"] != "null").count() == 1;
         let mut variants = Vec::new();
         for branch in branches {
@@ -102,7 +103,8 @@ impl<'a> Mapper<'a, '_> {
         let properties = target["properties"].as_object().into_iter().flatten().take(MOST_BRANCHES);
         let tags = properties.filter_map(|(key, property)| Some((key, schema::constant(property)?)));
         let tag = tags.filter(|(_, tag)| matches!(tag, Literal::String(_))).min_by_key(|(key, _)| *key);
-        let described = || target["title"].as_str().or(target["type"].as_str()).unwrap_or("value").to_owned();
+        let text = |keyword| target[keyword].as_str().filter(|text| text.len() <= LONGEST_TEXT);
+        let described = || text("title").or(text("type")).unwrap_or("value").to_owned();
         tag.map(|(_, tag)| tag.to_string()).or(defined_as).unwrap_or_else(described)
     }
 

@@ -1,1 +1,0 @@
-//! Tests of the parts that generated code does not show.
