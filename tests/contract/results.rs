@@ -6,6 +6,11 @@ use crate::notes::search::{Output, OutputHit};
 use crate::notes::{Search, SyncTool};
 use crate::shaped::{List, Tree};
 
+mcp_typestate::contract!(mod deep = "tests/contract/deep.mcp.lock");
+
+// The deepest types stay within the compiler's recursion limit.
+static_assertions::assert_impl_all!((deep::lists::Output, deep::maps::Output, deep::structs::Output): Send, Sync, Unpin);
+
 fn output<T: TypedTool>(result: Value) -> Result<T::Output, String> {
     T::output(serde_json::from_str(&result.to_string()).unwrap()).map_err(|error| error.to_string())
 }

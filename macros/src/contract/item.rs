@@ -187,7 +187,7 @@ impl Scope<'_> {
         quote! {
             /// Sets the required fields, and no others.
             #[must_use]
-            #[allow(clippy::too_many_arguments)]
+            #[allow(clippy::too_many_arguments, clippy::self_named_constructors)]
             pub fn new(#(#parameters),*) -> Self {
                 Self { #(#values,)* }
             }

@@ -72,6 +72,14 @@ impl<'a, 'm> Mapper<'a, 'm> {
         if schema::is_nullable(schema) { ty.nullable() } else { ty }
     }
 
+    /// A `BTreeMap` takes the compiler about twice as deep as a `Vec`, so it counts as two levels.
+    pub(super) fn map_values(&mut self, schema: &'a Value, name: String) -> Type {
+        self.depth += 1;
+        let ty = self.map(schema, name);
+        self.depth -= 1;
+        ty
+    }
+
     fn visit(&mut self, schema: &'a Value, name: String) -> Result<Type, Fallback> {
         let address = ptr::from_ref(schema);
         match self.visits.get(&address) {
@@ -83,7 +91,7 @@ impl<'a, 'm> Mapper<'a, 'm> {
                 self.deepest = self.deepest.max(self.depth + height);
                 return Ok(ty.clone());
             }
-            None if self.depth == MOST_DEPTH => return Err(Fallback::TooDeep),
+            None if self.depth >= MOST_DEPTH => return Err(Fallback::TooDeep),
             None => self.visits.insert(address, Visit::Open(None)),
         };
 

@@ -17,8 +17,8 @@ use serde_json::Value;
 use mapper::Mapper;
 use model::{Model, Type};
 
-/// The levels of nesting that get types. Much deeper ones would pass the compiler's recursion limit.
-const MOST_DEPTH: usize = 32;
+/// The levels of nesting that get types. Proving a deeper type `Send` passes the compiler's recursion limit.
+const MOST_DEPTH: usize = 24;
 /// The work for one schema. A property or a variant costs 1, and a named type [`ITEM_COST`].
 const MOST_WORK: usize = 20_000;
 const ITEM_COST: usize = 10;

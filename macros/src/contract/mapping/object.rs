@@ -98,6 +98,6 @@ impl<'a> Mapper<'a, '_> {
             return Some(Type::Json(Fallback::Unsupported));
         }
         let extra = parts.get("additionalProperties").or_else(|| parts.get("unevaluatedProperties"))?;
-        (!schema::is_never(extra)).then(|| self.map(extra, names::nested(owner, "value")))
+        (!schema::is_never(extra)).then(|| self.map_values(extra, names::nested(owner, "value")))
     }
 }

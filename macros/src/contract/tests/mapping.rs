@@ -39,8 +39,8 @@ fn each_limit_gives_json_with_its_reason() {
         Type::Json(Fallback::TooManyBranches)
     );
     let lists = |depth| (1..depth).fold(json!({"type": "string"}), |items, _| json!({"items": items}));
-    assert_eq!(plain(lists(32)).fallback(), None);
-    assert_eq!(plain(lists(33)).fallback(), Some(Fallback::TooDeep));
+    assert_eq!(plain(lists(24)).fallback(), None);
+    assert_eq!(plain(lists(25)).fallback(), Some(Fallback::TooDeep));
     let wide: Map<_, _> = (0..20_000).map(|index| (index.to_string(), json!(true))).collect();
     assert_eq!(plain(json!({"properties": wide})), Type::Json(Fallback::TooLarge));
     assert_eq!(plain(reference("missing")), Type::Json(Fallback::Reference));
@@ -55,11 +55,11 @@ fn references_are_decoded() {
 #[test]
 fn a_definition_is_mapped_once_however_often_it_is_used() {
     let level = |n: usize| json!({"properties": {"left": reference(n + 1), "right": reference(n + 1)}});
-    let mut definitions: Map<_, _> = (0..30).map(|n| (n.to_string(), level(n))).collect();
-    definitions.insert("30".into(), json!({"type": "string"}));
+    let mut definitions: Map<_, _> = (0..24).map(|n| (n.to_string(), level(n))).collect();
+    definitions.insert("24".into(), json!({"type": "string"}));
     let schema = json!({"$ref": "#/$defs/0", "$defs": definitions});
     let model = map(&schema, None);
-    assert_eq!((model.items.len(), fallbacks(&model)), (30, HashSet::new()));
+    assert_eq!((model.items.len(), fallbacks(&model)), (24, HashSet::new()));
 }
 
 #[test]
