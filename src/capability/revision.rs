@@ -216,6 +216,12 @@ impl RevisionRange {
     }
 }
 
+impl From<Revision> for RevisionRange {
+    fn from(revision: Revision) -> Self {
+        RevisionRange { oldest: revision, newest: revision }
+    }
+}
+
 impl fmt::Display for RevisionRange {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let RevisionRange { oldest, newest } = self;

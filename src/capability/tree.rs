@@ -96,11 +96,13 @@ impl<Below: CapabilitySet, At: CapabilitySet, Above: CapabilitySet> Tree for Bra
 pub struct SortKey<S>(PhantomData<S>);
 
 impl<S: CapabilitySet> SortKey<S> {
+    /// The hash of a marker, and zero for any other set.
     pub const VALUE: u64 = <S::Tree as Tree>::SortKey::VALUE;
 }
 
 /// Supplies `VALUE` for a member that is no set, so that the mistake is reported once, at the field.
 pub trait NotASet {
+    /// Any number will do.
     const VALUE: u64 = 0;
 }
 

@@ -92,7 +92,6 @@ fn kind_of(value: &Value) -> &'static str {
 
 /// The advertisement that turns on these paths and their parents. `settings` fills in an entry of
 /// `extensions` or `experimental`.
-#[cfg(any(feature = "client", feature = "server"))]
 pub(crate) fn write<'a>(
     side: Role,
     paths: impl IntoIterator<Item = &'a str>,

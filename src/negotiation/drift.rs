@@ -43,7 +43,6 @@ pub enum Change {
 
 impl Drift {
     /// What differs between two states of one session.
-    #[cfg(feature = "client")]
     pub(crate) fn between(before: &Record, now: &Record) -> Vec<Drift> {
         let mut found = Drift::of_revision(before.decision.revision, now);
         found.extend(Drift::of_names(

@@ -152,7 +152,6 @@ impl<'a> Gate<'a> {
         self.uri(uri, Policy::allows_resource)
     }
 
-    #[cfg(feature = "client")]
     pub(crate) fn template(self, template: &str) -> Result<(), Refusal> {
         self.uri(template, Policy::allows_template)
     }
@@ -174,7 +173,12 @@ impl<'a> Gate<'a> {
         }
     }
 
+    /// Something that the peer must have.
     pub(crate) fn requirement(self, requirement: &Requirement) -> Result<(), Refusal> {
+        self.requirement_of(self.record.role.opposite(), requirement)
+    }
+
+    pub(crate) fn requirement_of(self, side: Role, requirement: &Requirement) -> Result<(), Refusal> {
         let Requirement { kind, name, revisions, definition } = requirement;
         let among = |names: &Option<std::collections::BTreeSet<String>>| match names {
             Some(names) if names.contains(name.as_ref()) => Ok(()),
@@ -191,7 +195,7 @@ impl<'a> Gate<'a> {
                 if let (Some(_), Some(revision)) = (revisions, self.decision.revision) {
                     in_revision(name, *revisions, revision)?;
                 }
-                self.capability(self.record.role.opposite(), name)
+                self.capability(side, name)
             }
         }
     }
@@ -208,7 +212,6 @@ impl<'a> Gate<'a> {
     }
 }
 
-#[cfg(any(feature = "client", feature = "server"))]
 impl Gate<'_> {
     /// A method of the specification, in either direction.
     pub(crate) fn method(self, method: crate::protocol::method::Method, sender: Role) -> Result<(), Refusal> {
@@ -221,14 +224,12 @@ impl Gate<'_> {
     }
 
     /// Whether every policy allows `name`, advertised or not.
-    #[cfg(feature = "client")]
     pub(crate) fn allows(self, side: Role, name: &str) -> Result<(), Refusal> {
         let allowed = self.policies().all(|policy| policy.allows_capability(side, name));
         if allowed { Ok(()) } else { Err(Refusal::new(ItemKind::Capability, name, Reason::NotAllowed)) }
     }
 
     /// A method that nothing is known about. It might do anything, so any list rules it out.
-    #[cfg(feature = "client")]
     pub(crate) fn unknown_method(self, name: &str) -> Result<(), Refusal> {
         if self.policies().all(Policy::allows_everything) {
             return Ok(());

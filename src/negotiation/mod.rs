@@ -39,6 +39,7 @@ mod refusal;
 use std::sync::Arc;
 
 pub use advertisement::Advertisement;
+pub(crate) use advertisement::Statement;
 pub use decision::{Decision, Verdicts};
 pub use drift::{Change, Drift};
 pub use error::{NegotiationError, Unproven};

@@ -157,10 +157,14 @@ impl Record {
 
     pub(crate) fn warn_all(&mut self, warnings: impl IntoIterator<Item = String>) {
         for warning in warnings {
-            if self.warnings.len() < MOST_WARNINGS && !self.warnings.contains(&warning) {
+            if self.would_keep(&warning) {
                 self.warnings.push(warning);
             }
         }
+    }
+
+    pub(crate) fn would_keep(&self, warning: &String) -> bool {
+        self.warnings.len() < MOST_WARNINGS && !self.warnings.contains(warning)
     }
 
     pub(crate) fn emit(&self) {

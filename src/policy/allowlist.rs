@@ -71,7 +71,6 @@ impl Allowlist {
         }
     }
 
-    #[cfg(feature = "client")]
     pub(crate) fn add_declined(&mut self, name: String) {
         self.declined.insert(name);
     }

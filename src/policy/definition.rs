@@ -54,8 +54,7 @@ impl Definition {
 
     pub(crate) fn canonical(tool: &Tool) -> Result<Value, serde_json::Error> {
         let mut value = serde_json::to_value(tool)?;
-        normalize_numbers(&mut value);
-        value.sort_all_objects();
+        make_canonical(&mut value);
         Ok(value)
     }
 
@@ -85,6 +84,12 @@ impl PinnedTool {
             || serde_json::from_str(self.json).and_then(Definition::of).unwrap_or(Definition::NONE).digest.0;
         Definition { digest: Digest(*self.digest.get_or_init(parse)), tool: None }
     }
+}
+
+/// Removes the differences in how one value can be written.
+pub(crate) fn make_canonical(value: &mut Value) {
+    normalize_numbers(value);
+    value.sort_all_objects();
 }
 
 /// `1.0` and `1` are one number, and which is written depends on the peer's language.

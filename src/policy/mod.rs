@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 
 pub use allowlist::Allowlist;
 pub(crate) use definition::Definition;
+pub(crate) use definition::make_canonical;
 pub use definition::{Difference, Digest};
 
 use crate::Role;

@@ -61,6 +61,13 @@ impl RpcError {
         RpcError::new(RpcError::INTERNAL_ERROR, message)
     }
 
+    pub(crate) fn method_not_found(method: &str) -> Self {
+        RpcError::new(
+            RpcError::METHOD_NOT_FOUND,
+            format_args!("there is no method `{}` here", Inert::new(method)),
+        )
+    }
+
     /// There is no resource at `uri`. The server sends the code that the agreed revision has for it.
     pub fn resource_not_found(uri: &str) -> Self {
         RpcError::new(

@@ -11,6 +11,13 @@ pub(crate) mod meta_key {
     pub(crate) const SERVER_INFO: &str = "io.modelcontextprotocol/serverInfo";
     pub(crate) const LOG_LEVEL: &str = "io.modelcontextprotocol/logLevel";
     pub(crate) const SUBSCRIPTION_ID: &str = "io.modelcontextprotocol/subscriptionId";
+
+    /// Whether the library sets `key` itself, in any case of letters.
+    pub(crate) fn is_reserved(key: &str) -> bool {
+        let own =
+            [PROTOCOL_VERSION, CLIENT_CAPABILITIES, CLIENT_INFO, LOG_LEVEL, SUBSCRIPTION_ID, "progressToken"];
+        own.iter().any(|own| own.to_uppercase() == key.to_uppercase())
+    }
 }
 
 wire_object! {

@@ -45,6 +45,7 @@ pub use lifecycle::{CacheScope, DiscoverResult, Icon, Implementation, Initialize
 pub use notification::{LogLevel, LogMessage, Progress, ResourceUpdated, SubscriptionFilter};
 pub(crate) use object::Shape;
 pub use prompt::{GetPromptResult, ListPromptsResult, Prompt, PromptArgument, PromptMessage};
+pub(crate) use resource::enclosing_uris;
 pub use resource::{
     ListResourceTemplatesResult, ListResourcesResult, ReadResourceResult, Resource, ResourceContents,
     ResourceTemplate,

@@ -77,6 +77,24 @@ wire_object! {
     }
 }
 
+impl SubscriptionFilter {
+    /// Whether `other` has all that this asks for.
+    pub(crate) fn is_within(&self, other: &SubscriptionFilter) -> bool {
+        let flags = |filter: &Self| {
+            [filter.tools_list_changed, filter.prompts_list_changed, filter.resources_list_changed]
+        };
+        let has_all = |ours: &Option<Vec<String>>, theirs: &Option<Vec<String>>| {
+            ours.iter().flatten().all(|name| theirs.as_ref().is_some_and(|theirs| theirs.contains(name)))
+        };
+        flags(self)
+            .into_iter()
+            .zip(flags(other))
+            .all(|(ours, theirs)| ours != Some(true) || theirs == Some(true))
+            && has_all(&self.resource_subscriptions, &other.resource_subscriptions)
+            && has_all(&self.task_ids, &other.task_ids)
+    }
+}
+
 impl LogMessage {
     /// A message whose data is plain text.
     pub fn text(level: LogLevel, text: impl AsRef<str>) -> Self {

@@ -102,6 +102,11 @@ impl ReadResourceResult {
     }
 }
 
+/// `uri`, and each resource that it may be a part of: `a/b#c` is within `a/b`, `a/` and `a`.
+pub(crate) fn enclosing_uris(uri: &str) -> impl Iterator<Item = &str> {
+    uri.match_indices(['/', '?', '#']).flat_map(|(at, _)| [&uri[..at], &uri[..=at]]).chain([uri])
+}
+
 fn never_empty(contents: &mut ResourceContents, _: crate::revision::Revision) {
     if contents.blob.is_none() {
         contents.text.get_or_insert_default();

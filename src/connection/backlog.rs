@@ -1,0 +1,36 @@
+//! Events that wait for a reader, who may be slow.
+
+use std::collections::VecDeque;
+
+use super::Limits;
+
+/// A queue that drops its oldest events to stay within the limits, and counts them.
+pub(crate) struct Backlog<T> {
+    events: VecDeque<(T, usize)>,
+    bytes: usize,
+    pub missed: u64,
+}
+
+impl<T> Backlog<T> {
+    pub(crate) fn push(&mut self, event: T, bytes: usize, limits: &Limits) {
+        while (self.events.len() >= limits.queued_events || self.bytes + bytes > limits.queued_bytes)
+            && self.pop().is_some()
+        {
+            self.missed += 1;
+        }
+        self.bytes += bytes;
+        self.events.push_back((event, bytes));
+    }
+
+    pub(crate) fn pop(&mut self) -> Option<T> {
+        let (event, bytes) = self.events.pop_front()?;
+        self.bytes -= bytes;
+        Some(event)
+    }
+}
+
+impl<T> Default for Backlog<T> {
+    fn default() -> Self {
+        Backlog { events: VecDeque::new(), bytes: 0, missed: 0 }
+    }
+}

@@ -1,0 +1,177 @@
+//! The JSON-RPC envelope: read by borrowing, written by copying.
+
+use std::borrow::Cow;
+
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::value::RawValue;
+
+use crate::protocol::RpcError;
+
+/// An id is echoed in the reply, so a long one would let a small allowance of replies grow large.
+pub(super) const MOST_ID_BYTES: usize = 1024;
+
+/// The members of a message, each still as text.
+#[derive(Deserialize)]
+pub(super) struct Envelope<'a> {
+    #[serde(borrow)]
+    pub jsonrpc: Option<&'a RawValue>,
+    #[serde(borrow, default, deserialize_with = "even_if_null")]
+    pub id: Option<&'a RawValue>,
+    #[serde(borrow)]
+    pub method: Option<&'a RawValue>,
+    #[serde(borrow)]
+    pub params: Option<&'a RawValue>,
+    #[serde(borrow, default, deserialize_with = "even_if_null")]
+    pub result: Option<&'a RawValue>,
+    #[serde(borrow)]
+    pub error: Option<&'a RawValue>,
+}
+
+fn even_if_null<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<&'de RawValue>, D::Error> {
+    Deserialize::deserialize(deserializer).map(Some)
+}
+
+/// The id of one of the peer's requests.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize)]
+#[serde(untagged)]
+pub(crate) enum Id {
+    Integer(i128),
+    Text(String),
+}
+
+impl Id {
+    /// `None` unless `json` is an integer or a string of a sane length.
+    pub(super) fn parse(json: &str) -> Option<Id> {
+        if json.len() > MOST_ID_BYTES {
+            return None;
+        }
+        let digits = json.strip_suffix(".0").unwrap_or(json);
+        digits.parse().map(Id::Integer).ok().or_else(|| serde_json::from_str(json).map(Id::Text).ok())
+    }
+
+    /// The call of ours that this answers. Some peers turn a number into a string.
+    pub(super) fn of_our_call(&self) -> Option<u64> {
+        match self {
+            Id::Integer(number) => (*number).try_into().ok(),
+            Id::Text(text) => text.parse().ok(),
+        }
+    }
+}
+
+/// The string that `json` is, borrowed unless it has escapes.
+pub(crate) fn text(json: &str) -> Option<Cow<'_, str>> {
+    serde_json::from_str(json).map(Cow::Borrowed).or_else(|_| serde_json::from_str(json).map(Cow::Owned)).ok()
+}
+
+/// Writes one JSON object from values and from text that is JSON already.
+pub(crate) struct Members<'a> {
+    bytes: &'a mut Vec<u8>,
+    is_empty: bool,
+}
+
+impl<'a> Members<'a> {
+    pub(crate) fn write(bytes: &'a mut Vec<u8>, fill: impl FnOnce(&mut Members<'_>)) {
+        bytes.push(b'{');
+        let mut members = Members { bytes, is_empty: true };
+        fill(&mut members);
+        members.bytes.push(b'}');
+    }
+
+    pub(crate) fn text(capacity: usize, fill: impl FnOnce(&mut Members<'_>)) -> String {
+        let mut bytes = Vec::with_capacity(capacity);
+        Members::write(&mut bytes, fill);
+        String::from_utf8(bytes).unwrap_or_default()
+    }
+
+    /// `key` must need no escapes. `value` is one of the library's own types, which cannot fail.
+    pub(crate) fn value(&mut self, key: &str, value: &(impl Serialize + ?Sized)) -> &mut Self {
+        self.key(key);
+        let _ = serde_json::to_writer(&mut *self.bytes, value);
+        self
+    }
+
+    pub(crate) fn raw(&mut self, key: &str, json: &str) -> &mut Self {
+        self.key(key);
+        self.bytes.extend_from_slice(json.as_bytes());
+        self
+    }
+
+    pub(crate) fn array(&mut self, key: &str, items: &[&str]) -> &mut Self {
+        self.key(key);
+        self.bytes.push(b'[');
+        let mut elements = Members { bytes: self.bytes, is_empty: true };
+        for item in items {
+            elements.separate();
+            elements.bytes.extend_from_slice(item.as_bytes());
+        }
+        self.bytes.push(b']');
+        self
+    }
+
+    pub(crate) fn object(&mut self, key: &str, fill: impl FnOnce(&mut Members<'_>)) -> &mut Self {
+        self.key(key);
+        Members::write(self.bytes, fill);
+        self
+    }
+
+    /// Adds the members of another object.
+    pub(crate) fn merge(&mut self, object: &str) -> &mut Self {
+        let inner =
+            object.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')).unwrap_or_default().trim_ascii();
+        if !inner.is_empty() {
+            self.separate();
+            self.bytes.extend_from_slice(inner.as_bytes());
+        }
+        self
+    }
+
+    fn key(&mut self, key: &str) {
+        self.separate();
+        self.bytes.push(b'"');
+        self.bytes.extend_from_slice(key.as_bytes());
+        self.bytes.extend_from_slice(b"\":");
+    }
+
+    fn separate(&mut self) {
+        if !std::mem::take(&mut self.is_empty) {
+            self.bytes.push(b',');
+        }
+    }
+}
+
+const VERSION: &str = "\"2.0\"";
+
+pub(super) fn is_version(jsonrpc: Option<&RawValue>) -> bool {
+    jsonrpc.is_some_and(|version| version.get() == VERSION)
+}
+
+pub(super) fn write_request(
+    bytes: &mut Vec<u8>,
+    id: u64,
+    method: &str,
+    params: impl FnOnce(&mut Members<'_>),
+) {
+    Members::write(bytes, |message| {
+        message.raw("jsonrpc", VERSION).value("id", &id).value("method", method).object("params", params);
+    });
+}
+
+pub(crate) fn write_notification(bytes: &mut Vec<u8>, method: &str, params: impl FnOnce(&mut Members<'_>)) {
+    Members::write(bytes, |message| {
+        message.raw("jsonrpc", VERSION).value("method", method).object("params", params);
+    });
+}
+
+/// `id` is absent, `null` or an [`Id`].
+pub(super) fn write_reply(bytes: &mut Vec<u8>, id: Option<Option<&Id>>, outcome: Result<&str, &RpcError>) {
+    Members::write(bytes, |message| {
+        message.raw("jsonrpc", VERSION);
+        if let Some(id) = id {
+            message.value("id", &id);
+        }
+        match outcome {
+            Ok(result) => message.raw("result", result),
+            Err(error) => message.value("error", error),
+        };
+    });
+}

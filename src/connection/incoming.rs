@@ -1,0 +1,285 @@
+//! The peer's requests, while we work on them.
+
+use std::collections::HashMap;
+use std::future::poll_fn;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::pin::pin;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+use std::task::Poll;
+use std::time::Duration;
+
+use tokio::sync::Notify;
+
+use super::envelope::{Id, write_reply};
+use super::outbox::Hold;
+use super::{Outbox, Peer, lock};
+use crate::protocol::RpcError;
+
+/// How long a request past the limit waits for a running one to end.
+const PATIENCE: Duration = Duration::from_millis(250);
+
+/// Answers one request, at once or from a task of its own.
+pub(crate) struct Responder {
+    pub(super) peer: Arc<Peer>,
+    pub(super) id: Id,
+    pub(super) destination: Destination,
+    /// The size of its parameters.
+    pub(super) bytes: usize,
+}
+
+/// Where a reply goes.
+pub(super) struct Destination {
+    pub outbox: Hold,
+    pub batch: Option<Arc<Batch>>,
+}
+
+/// Gathers the replies to a batch, and sends them as one array when the last has come.
+pub(super) struct Batch {
+    pub outbox: Hold,
+    pub replies: Mutex<Vec<u8>>,
+    pub most_bytes: usize,
+}
+
+/// A request that is running.
+pub(crate) struct Incoming {
+    pub peer: Arc<Peer>,
+    pub id: Id,
+    /// For messages that belong to this request.
+    pub outbox: Outbox,
+    /// Whether it is a subscription, which is meant to stay open.
+    standing: bool,
+    bytes: usize,
+    /// Set when it is cancelled or answered.
+    over: AtomicBool,
+    cancelled: AtomicBool,
+    /// Set by a handler that wants to see a cancellation through, instead of being dropped.
+    cooperative: AtomicBool,
+    on_cancel: Notify,
+}
+
+#[derive(Default)]
+pub(super) struct Running {
+    table: Mutex<Table>,
+    ended: Notify,
+}
+
+#[derive(Default)]
+struct Table {
+    requests: HashMap<Id, Arc<Incoming>>,
+    standing: usize,
+    bytes: usize,
+    /// Whether we have waited in vain since a request last ended.
+    stalled: bool,
+}
+
+impl Responder {
+    pub(crate) fn reply(self, outcome: Result<&str, &RpcError>) {
+        self.destination.send(Some(Some(&self.id)), outcome);
+    }
+
+    /// Answers with what `work` gives: the text of a result, or an error.
+    ///
+    /// It is dropped if the request is cancelled, and a panic in it fails only this request.
+    pub(crate) fn spawn<F>(self, standing: bool, work: impl FnOnce(Arc<Incoming>) -> F)
+    where
+        F: Future<Output = Result<String, RpcError>> + Send + 'static,
+    {
+        let Responder { peer, id, destination, bytes } = self;
+        let incoming = Arc::new(Incoming {
+            peer,
+            id,
+            outbox: destination.outbox.clone(),
+            standing,
+            bytes,
+            over: AtomicBool::new(false),
+            cancelled: AtomicBool::new(false),
+            cooperative: AtomicBool::new(false),
+            on_cancel: Notify::new(),
+        });
+        if let Err(error) = incoming.peer.running.begin(&incoming) {
+            return destination.send(Some(Some(&incoming.id)), Err(&error));
+        }
+        let work = work(Arc::clone(&incoming));
+        tokio::spawn(async move {
+            let outcome = tokio::select! {
+                biased;
+                outcome = incoming.run(work) => outcome,
+                () = incoming.abandoned() => None,
+            };
+            incoming.over.store(true, Ordering::Release);
+            incoming.peer.running.end(&incoming);
+            if let Some(outcome) = outcome.filter(|_| !incoming.is_cancelled()) {
+                destination.send(Some(Some(&incoming.id)), outcome.as_deref());
+            }
+        });
+    }
+}
+
+impl Destination {
+    pub(super) fn send(&self, id: Option<Option<&Id>>, outcome: Result<&str, &RpcError>) {
+        let Some(batch) = &self.batch else {
+            return self.outbox.push(|bytes| write_reply(bytes, id, outcome));
+        };
+        let mut replies = lock(&batch.replies);
+        let separator = if replies.is_empty() { b'[' } else { b',' };
+        replies.push(separator);
+        let fits = replies.len() + outcome.map_or(0, str::len) <= batch.most_bytes;
+        let too_large =
+            RpcError::internal("the replies to this batch are too large; send its requests one by one");
+        write_reply(&mut replies, id, if fits { outcome } else { Err(&too_large) });
+    }
+}
+
+impl Drop for Batch {
+    fn drop(&mut self) {
+        let replies = lock(&self.replies);
+        if !replies.is_empty() {
+            self.outbox.push(|bytes| bytes.extend(replies.iter().chain(b"]")));
+        }
+    }
+}
+
+impl Incoming {
+    async fn run(
+        &self,
+        work: impl Future<Output = Result<String, RpcError>>,
+    ) -> Option<Result<String, RpcError>> {
+        // A peer that reads no replies gets no more work done.
+        self.outbox.room().await;
+        let mut work = pin!(work);
+        poll_fn(|cx| {
+            if self.is_cancelled() && !self.cooperative.load(Ordering::Acquire) {
+                return Poll::Ready(None);
+            }
+            match catch_unwind(AssertUnwindSafe(|| work.as_mut().poll(cx))) {
+                Ok(poll) => poll.map(Some),
+                Err(_) => Poll::Ready(Some(Err(RpcError::internal("the handler panicked")))),
+            }
+        })
+        .await
+    }
+
+    async fn abandoned(&self) {
+        self.cancelled().await;
+        if self.cooperative.load(Ordering::Acquire) {
+            std::future::pending::<()>().await;
+        }
+    }
+
+    pub(crate) async fn cancelled(&self) {
+        let notified = self.on_cancel.notified();
+        if !self.is_cancelled() {
+            notified.await;
+        }
+    }
+
+    pub(crate) fn is_cancelled(&self) -> bool {
+        self.cancelled.load(Ordering::Acquire)
+    }
+
+    fn cancel(&self) {
+        self.over.store(true, Ordering::Release);
+        self.cancelled.store(true, Ordering::Release);
+        self.on_cancel.notify_waiters();
+    }
+}
+
+impl Incoming {
+    /// Whether nothing more may be sent for this request.
+    pub(crate) fn is_over(&self) -> bool {
+        self.over.load(Ordering::Acquire)
+    }
+
+    pub(crate) fn outlive_cancellation(&self) {
+        self.cooperative.store(true, Ordering::Release);
+    }
+
+    pub(super) fn is_standing(&self) -> bool {
+        self.standing
+    }
+}
+
+impl Running {
+    /// Holds the reader back, before a request of `bytes`, while there is reason to expect room.
+    ///
+    /// It waits without end only for a peer that has sent more than the limit and reads no replies.
+    /// Two ends that keep to the limit therefore never wait for each other.
+    pub(super) async fn admit(&self, peer: &Peer, outbox: &Outbox, bytes: usize) {
+        loop {
+            let ended = self.ended.notified();
+            let (busy, has_room, stalled) = {
+                let table = lock(&self.table);
+                (table.busy(), table.has_room(peer, bytes), table.stalled)
+            };
+            match outbox.overdrawn() {
+                Some(unread) if busy + unread >= peer.limits.requests_in_flight || !has_room => {
+                    outbox.room().await
+                }
+                _ if has_room || stalled => return,
+                _ => {
+                    if tokio::time::timeout(PATIENCE, ended).await.is_err() {
+                        lock(&self.table).stalled = true;
+                    }
+                }
+            }
+        }
+    }
+
+    pub(super) fn has(&self, id: &Id) -> bool {
+        lock(&self.table).requests.contains_key(id)
+    }
+
+    fn begin(&self, incoming: &Arc<Incoming>) -> Result<(), RpcError> {
+        let (mut table, peer) = (lock(&self.table), &incoming.peer);
+        if incoming.standing && table.standing >= peer.limits.subscriptions {
+            return Err(RpcError::internal(format_args!(
+                "{} subscriptions are open; end one first",
+                table.standing
+            )));
+        }
+        if !table.has_room(peer, incoming.bytes) {
+            let message =
+                format_args!("{} requests are running; send this one again when one has ended", table.busy());
+            return Err(RpcError::internal(message));
+        }
+        table.standing += usize::from(incoming.standing);
+        table.bytes += incoming.bytes;
+        table.requests.insert(incoming.id.clone(), Arc::clone(incoming));
+        Ok(())
+    }
+
+    fn end(&self, incoming: &Incoming) {
+        let mut table = lock(&self.table);
+        table.requests.remove(&incoming.id);
+        table.standing -= usize::from(incoming.standing);
+        table.bytes -= incoming.bytes;
+        table.stalled = false;
+        drop(table);
+        self.ended.notify_waiters();
+    }
+
+    pub(super) fn cancel_id(&self, id: &Id) {
+        if let Some(incoming) = lock(&self.table).requests.get(id) {
+            incoming.cancel();
+        }
+    }
+
+    pub(super) fn cancel(&self, which: impl Fn(&Incoming) -> bool) {
+        lock(&self.table)
+            .requests
+            .values()
+            .filter(|incoming| which(incoming))
+            .for_each(|incoming| incoming.cancel());
+    }
+}
+
+impl Table {
+    fn busy(&self) -> usize {
+        self.requests.len().saturating_sub(self.standing)
+    }
+
+    fn has_room(&self, peer: &Peer, bytes: usize) -> bool {
+        self.busy() < peer.limits.requests_in_flight.max(1) && self.bytes + bytes <= peer.limits.message_bytes
+    }
+}

@@ -1,0 +1,150 @@
+//! Learns what it can from a message that the parser cannot be given or did not accept.
+
+use super::envelope::{Id, MOST_ID_BYTES};
+
+/// A scanner for the top level of a message, in constant memory. It accepts any bytes, in pieces.
+#[derive(Debug, Default)]
+pub(crate) struct Skim {
+    depth: usize,
+    deepest: usize,
+    in_string: bool,
+    escaped: bool,
+    ended: bool,
+    /// The top-level key or value that is being read, cut at a length.
+    token: Vec<u8>,
+    key: Vec<u8>,
+    id: Option<Id>,
+    has_method: bool,
+    has_outcome: bool,
+}
+
+/// What a message seems to be.
+#[derive(Debug, PartialEq)]
+pub(super) enum Guess {
+    Request(Id),
+    Reply(Option<Id>),
+    Unknown,
+}
+
+impl Skim {
+    pub(crate) fn of(bytes: &[u8]) -> Self {
+        let mut skim = Skim::default();
+        skim.feed(bytes);
+        skim.end_member();
+        skim
+    }
+
+    pub(crate) fn feed(&mut self, mut bytes: &[u8]) {
+        while let (false, [byte, rest @ ..]) = (self.ended, bytes) {
+            if self.in_string && !self.escaped && !matches!(byte, b'"' | b'\\') {
+                let (plain, rest) =
+                    bytes.split_at(memchr::memchr2(b'"', b'\\', bytes).unwrap_or(bytes.len()));
+                self.keep(plain);
+                bytes = rest;
+            } else {
+                self.step(*byte);
+                bytes = rest;
+            }
+        }
+    }
+
+    fn step(&mut self, byte: u8) {
+        if self.in_string {
+            self.in_string = self.escaped || byte != b'"';
+            self.escaped = !self.escaped && byte == b'\\';
+            return self.keep(&[byte]);
+        }
+        match byte {
+            b' ' | b'\t' | b'\r' | b'\n' => {}
+            b'{' | b'[' => {
+                self.depth += 1;
+                self.deepest = self.deepest.max(self.depth);
+            }
+            _ if self.depth == 0 => self.ended = true,
+            b'}' | b']' => {
+                if self.depth == 1 {
+                    self.end_member();
+                    self.ended = true;
+                }
+                self.depth -= 1;
+            }
+            b',' if self.depth == 1 => self.end_member(),
+            b':' if self.depth == 1 => {
+                self.key = std::mem::take(&mut self.token);
+                self.has_method |= self.key == b"\"method\"";
+                self.has_outcome |= self.key == b"\"result\"" || self.key == b"\"error\"";
+            }
+            _ => {
+                self.in_string = byte == b'"';
+                self.keep(&[byte]);
+            }
+        }
+    }
+
+    fn keep(&mut self, bytes: &[u8]) {
+        if self.depth == 1 {
+            let room = (MOST_ID_BYTES + 1).saturating_sub(self.token.len());
+            self.token.extend_from_slice(bytes.get(..room).unwrap_or(bytes));
+        }
+    }
+
+    fn end_member(&mut self) {
+        if self.key == b"\"id\"" {
+            self.id = str::from_utf8(&self.token).ok().and_then(Id::parse);
+        }
+        self.key.clear();
+        self.token.clear();
+    }
+
+    /// Whether more bytes could add nothing to the guess.
+    pub(crate) fn is_settled(&self) -> bool {
+        self.ended || (self.id.is_some() && (self.has_method || self.has_outcome))
+    }
+
+    pub(super) fn guess(&self) -> Guess {
+        match &self.id {
+            id if self.has_outcome && !self.has_method => Guess::Reply(id.clone()),
+            Some(id) if self.has_method => Guess::Request(id.clone()),
+            _ => Guess::Unknown,
+        }
+    }
+
+    pub(super) fn id(&self) -> Option<&Id> {
+        self.id.as_ref()
+    }
+}
+
+pub(super) fn nests_deeper_than(bytes: &[u8], most: usize) -> bool {
+    // Most messages have too few brackets to need the scan.
+    memchr::memchr2_iter(b'{', b'[', bytes).nth(most).is_some() && Skim::of(bytes).deepest > most
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn finds_the_id_wherever_it_stands_and_however_the_bytes_arrive() {
+        let reply = br#" {"result":{"id":1,"text":"\"id\":2 \\"},"jsonrpc":"2.0", "id" : 7}"#;
+        for piece in 1..reply.len() {
+            let mut skim = Skim::default();
+            reply.chunks(piece).for_each(|bytes| skim.feed(bytes));
+            assert_eq!(skim.guess(), Guess::Reply(Some(Id::Integer(7))), "pieces of {piece}");
+        }
+    }
+
+    #[test]
+    fn reads_a_message_that_is_cut_off_or_not_text() {
+        assert_eq!(
+            Skim::of(b"{\"id\":\"a\",\"method\":\"x\",\"params\":{\"\xff").guess(),
+            Guess::Request(Id::Text("a".into()))
+        );
+        assert_eq!(Skim::of(b"starting {\"id\":1,\"result\":{}}").guess(), Guess::Unknown);
+    }
+
+    #[test]
+    fn brackets_in_strings_are_not_nesting() {
+        assert!(!nests_deeper_than(br#"{"a":"[[[[[[","b":[[]]}"#, 3));
+        assert!(nests_deeper_than(br#"{"a":[[[]]]}"#, 3));
+    }
+}

@@ -1,0 +1,22 @@
+//! How the two ends reach each other.
+//!
+//! | To talk over | A client connects to | A server runs |
+//! |---|---|---|
+//! | a child process | a `std::process::Command` or tokio's | `server.serve(Stream::stdio())` |
+//! | memory | `server.in_memory()`, or one end of [`pair`] | `server.serve(other_end)` |
+//! | a socket or any other bytes | [`Stream::new`] | `server.serve(Stream::new(read, write))` |
+
+#[cfg(feature = "client")]
+mod child;
+mod lines;
+#[cfg(feature = "server")]
+mod stdio;
+mod stream;
+#[cfg(feature = "client")]
+mod target;
+
+pub use stream::{Stream, pair};
+#[cfg(feature = "client")]
+pub(crate) use target::Link;
+#[cfg(feature = "client")]
+pub use target::Target;

@@ -1,0 +1,214 @@
+//! What a client connects to, and the task that keeps that connection.
+
+use std::fmt;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use process_wrap::tokio::CommandWrap;
+use tokio::sync::watch;
+use tokio::time::timeout;
+
+use super::Stream;
+use super::child::{self, ProcessTree};
+use super::lines::{read_lines, write_lines};
+use crate::connection::{Closed, Error, Output, Peer, Receiver, lock};
+
+/// How long a server that is going away gets for its last output and its exit status.
+const MOMENT: Duration = Duration::from_millis(500);
+
+/// A server to connect to: a [`Stream`], or a `Command` of the standard library or of tokio.
+///
+/// A command is started with its three standard streams piped, in a process group of its own (a job
+/// object on Windows). The whole group is ended when the client is closed or dropped, or the
+/// handshake fails. Its standard error goes to `tracing`, at `DEBUG` with the target
+/// `mcp_typestate::stderr`.
+pub struct Target(Kind);
+
+enum Kind {
+    /// It can be used once.
+    Stream(Option<Stream>),
+    Command(Box<CommandWrap>),
+}
+
+/// The client's hold on the task that moves a connection's messages. Dropping it ends the connection.
+pub(crate) struct Link {
+    peer: Arc<Peer>,
+    /// Set to how long the server is given to leave by itself. The task drops its end when it is done.
+    stop: watch::Sender<Option<Duration>>,
+}
+
+impl Target {
+    pub(crate) fn open<R>(&mut self, peer: &Arc<Peer>, receiver: R) -> Result<Link, Error>
+    where
+        R: Receiver + Send + 'static,
+    {
+        let (tree, stream) = match &mut self.0 {
+            Kind::Stream(stream) => (None, stream.take().ok_or_else(|| Error::Closed(closed_by_us()))?),
+            Kind::Command(command) => {
+                ProcessTree::spawn(command, peer).map(|(tree, stream)| (Some(tree), stream))?
+            }
+        };
+        let (stop, stopped) = watch::channel(None);
+        tokio::spawn(drive(stream, tree, Arc::clone(peer), receiver, stopped));
+        Ok(Link { peer: Arc::clone(peer), stop })
+    }
+
+    /// The same number for targets that reach the same server, if this one can be opened again.
+    pub(crate) fn identity(&self) -> Option<u64> {
+        let Kind::Command(command) = &self.0 else { return None };
+        let (command, mut hasher) = (command.command().as_std(), DefaultHasher::new());
+        let (arguments, variables): (Vec<_>, Vec<_>) =
+            (command.get_args().collect(), command.get_envs().collect());
+        (command.get_program(), arguments, variables, command.get_current_dir()).hash(&mut hasher);
+        Some(hasher.finish())
+    }
+}
+
+impl Link {
+    /// Ends the connection, and waits until all that it started is gone. A server that is not
+    /// `responsive` is not given time to leave by itself.
+    pub(crate) async fn close(&self, responsive: bool) {
+        self.begin_closing(if responsive { self.peer.limits.shutdown_grace } else { Duration::ZERO });
+        self.stop.closed().await;
+    }
+
+    fn begin_closing(&self, patience: Duration) {
+        self.stop.send_modify(|stop| _ = stop.get_or_insert(patience));
+        self.peer.close(closed_by_us());
+    }
+}
+
+impl Drop for Link {
+    fn drop(&mut self) {
+        self.begin_closing(self.peer.limits.shutdown_grace);
+    }
+}
+
+fn closed_by_us() -> Closed {
+    Closed::new("this client has been closed", None, Output::default())
+}
+
+async fn drive(
+    stream: Stream,
+    mut tree: Option<ProcessTree>,
+    peer: Arc<Peer>,
+    receiver: impl Receiver,
+    mut stopped: watch::Receiver<Option<Duration>>,
+) {
+    let _closer = CloseOnDrop(&peer, &receiver);
+    let mut reading = pin!(read_lines(stream.reader, &peer, &receiver));
+    let mut writing = Box::pin(write_lines(stream.writer, &peer.outbox));
+    let exited = async {
+        match &mut tree {
+            Some(tree) => _ = tree.exited().await,
+            None => std::future::pending().await,
+        }
+    };
+    let (mut read, mut written) = (None, None);
+    tokio::select! {
+        biased;
+        _ = stopped.changed() => {}
+        outcome = &mut writing => written = Some(outcome),
+        () = exited => {}
+        // Last, so that a flood cannot starve the others.
+        outcome = &mut reading => read = Some(outcome),
+    }
+
+    let stop = *stopped.borrow();
+    if let Some(patience) = stop {
+        if written.is_none() {
+            let _ = timeout(patience, &mut writing).await;
+        }
+    } else {
+        // Answers may still be in the pipe, and a process that it started may hold the pipe open.
+        if read.is_none() {
+            read = timeout(MOMENT, &mut reading).await.ok();
+        }
+        let status = match &mut tree {
+            Some(tree) => tree.last_words(MOMENT).await,
+            None => None,
+        };
+        let cause = match (&read, &written) {
+            (Some(Err(error)), _) | (None, Some(Err(error))) => {
+                format!("the connection to the server failed: {error}")
+            }
+            _ => "the server closed the connection".to_owned(),
+        };
+        let output = lock(&peer.output).clone();
+        peer.close(Closed::new(cause, status, output));
+    }
+    receiver.closed();
+    drop(writing);
+
+    if let Some(tree) = tree {
+        let grace = peer.limits.shutdown_grace;
+        let mut reaping = pin!(tree.reap(stop.unwrap_or(Duration::ZERO), grace));
+        // Its output is still read, so that it does not block on a full pipe while it leaves.
+        tokio::select! {
+            () = &mut reaping => {}
+            _ = &mut reading, if read.is_none() => reaping.await,
+        }
+    }
+}
+
+/// Fails the calls of a connection whose runtime has shut down.
+struct CloseOnDrop<'a, R: Receiver>(&'a Peer, &'a R);
+
+impl<R: Receiver> Drop for CloseOnDrop<'_, R> {
+    fn drop(&mut self) {
+        self.0.close(Closed::new(
+            "the runtime that ran this connection has shut down",
+            None,
+            Output::default(),
+        ));
+        self.1.closed();
+    }
+}
+
+impl From<Stream> for Target {
+    fn from(stream: Stream) -> Self {
+        Target(Kind::Stream(Some(stream)))
+    }
+}
+
+impl From<tokio::process::Command> for Target {
+    fn from(command: tokio::process::Command) -> Self {
+        Target(Kind::Command(Box::new(child::prepare(command))))
+    }
+}
+
+impl From<std::process::Command> for Target {
+    fn from(command: std::process::Command) -> Self {
+        tokio::process::Command::from(command).into()
+    }
+}
+
+/// For `Command::new("server").arg("--stdio")`, which gives a reference. The command is taken, and
+/// one with the same program and nothing else is left in its place.
+impl From<&mut std::process::Command> for Target {
+    fn from(command: &mut std::process::Command) -> Self {
+        let bare = std::process::Command::new(command.get_program());
+        std::mem::replace(command, bare).into()
+    }
+}
+
+/// As for the standard library's `&mut Command`.
+impl From<&mut tokio::process::Command> for Target {
+    fn from(command: &mut tokio::process::Command) -> Self {
+        command.as_std_mut().into()
+    }
+}
+
+/// Leaves out a command's arguments and environment, which may hold secrets.
+impl fmt::Debug for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.0 {
+            Kind::Stream(_) => f.write_str("Target::Stream"),
+            Kind::Command(command) => {
+                f.debug_tuple("Target::Command").field(&command.command().as_std().get_program()).finish()
+            }
+        }
+    }
+}
