@@ -1,0 +1,159 @@
+//! Reads the pages of a list.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::value::RawValue;
+
+use super::operation::{Operation, Subject};
+use crate::Error;
+use crate::connection::Members;
+use crate::protocol::method::Method;
+use crate::protocol::{
+    ListPromptsResult, ListResourceTemplatesResult, ListResourcesResult, ListToolsResult, Prompt, RawJson,
+    Resource, ResourceTemplate, TaskState, Tool, from_peer,
+};
+use crate::text::Inert;
+
+/// The result of a list method.
+pub(super) trait Page: DeserializeOwned + Send {
+    type Item: DeserializeOwned + Send;
+    const METHOD: Method;
+    /// The member that holds the items.
+    const KEY: &str;
+    fn items(&mut self) -> &mut Vec<Self::Item>;
+    fn next_cursor(&self) -> Option<&str>;
+    fn ttl_ms(&self) -> Option<i64>;
+}
+
+/// One page of `tasks/list`.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct ListTasksResult {
+    #[serde(default)]
+    tasks: Vec<TaskState>,
+    next_cursor: Option<String>,
+    ttl_ms: Option<i64>,
+}
+
+macro_rules! pages {
+    ($($page:ty: $method:ident, $key:literal, $items:ident of $item:ty;)*) => {$(
+        impl Page for $page {
+            type Item = $item;
+            const METHOD: Method = Method::$method;
+            const KEY: &str = $key;
+
+            fn items(&mut self) -> &mut Vec<$item> {
+                &mut self.$items
+            }
+
+            fn next_cursor(&self) -> Option<&str> {
+                self.next_cursor.as_deref()
+            }
+
+            fn ttl_ms(&self) -> Option<i64> {
+                self.ttl_ms
+            }
+        }
+    )*};
+}
+
+pages! {
+    ListToolsResult: ToolsList, "tools", tools of Tool;
+    ListPromptsResult: PromptsList, "prompts", prompts of Prompt;
+    ListResourcesResult: ResourcesList, "resources", resources of Resource;
+    ListResourceTemplatesResult: TemplatesList, "resourceTemplates", resource_templates of ResourceTemplate;
+    ListTasksResult: TasksList, "tasks", tasks of TaskState;
+}
+
+/// All pages of a list, before the policy is applied.
+pub(super) struct Listing<T> {
+    pub items: Vec<T>,
+    /// The shortest time to live of any page.
+    pub ttl: Option<Duration>,
+}
+
+impl Operation {
+    /// One page, and its size in bytes.
+    pub(super) async fn page<P: Page>(&mut self, cursor: Option<&str>) -> Result<(P, usize), Error> {
+        let params = Members::text(32, |params| {
+            cursor.into_iter().for_each(|cursor| _ = params.value("cursor", cursor))
+        });
+        let (_, reply) = self.call_for_text(Subject::Method(P::METHOD), &params).await?;
+        let page = serde_json::from_str(&reply).or_else(|_| self.salvage(&reply))?;
+        Ok((page, reply.len()))
+    }
+
+    /// Reads item by item, so that an odd one does not take the others with it.
+    fn salvage<P: Page>(&self, reply: &str) -> Result<P, Error> {
+        let mut members: std::collections::BTreeMap<String, &RawValue> = match reply {
+            "[]" => Default::default(),
+            _ => serde_json::from_str(reply).map_err(Error::invalid_reply)?,
+        };
+        let items = members.remove(P::KEY).map_or("null", RawValue::get);
+        let items: Option<Vec<&RawValue>> = serde_json::from_str(items).map_err(Error::invalid_reply)?;
+        let mut page: P = from_peer(RawJson::of(&members).as_str()).map_err(Error::invalid_reply)?;
+        for item in items.into_iter().flatten() {
+            match from_peer(item.get()) {
+                Ok(item) => page.items().push(item),
+                Err(error) => {
+                    #[derive(Deserialize)]
+                    struct Named {
+                        name: String,
+                    }
+                    let name = serde_json::from_str(item.get())
+                        .map(|Named { name }| format!(" `{}`", Inert::new(&name)));
+                    let (name, cause) = (name.unwrap_or_default(), error.to_string());
+                    self.session.warn(format!(
+                        "the item{name} of `{}` is skipped: {}",
+                        P::METHOD.name(),
+                        Inert::new(&cause)
+                    ));
+                }
+            }
+        }
+        Ok(page)
+    }
+
+    /// A user's call has a timeout of its own. The session's own listing is given the default one.
+    pub(super) async fn listing_in_time<P: Page<Item: PartialEq>>(
+        &mut self,
+    ) -> Result<Listing<P::Item>, Error> {
+        let after = if self.link.is_some() { Duration::MAX } else { self.session.config.timeout };
+        let timed_out = |_| Error::Timeout { method: P::METHOD.name().to_owned(), after };
+        tokio::time::timeout(after, self.listing::<P>()).await.map_err(timed_out)?
+    }
+
+    pub(super) async fn listing<P: Page<Item: PartialEq>>(&mut self) -> Result<Listing<P::Item>, Error> {
+        let limits = self.session.peer.limits;
+        let mut listing = Listing { items: Vec::new(), ttl: None };
+        let (mut cursor, mut seen, mut bytes) = (None::<String>, HashSet::new(), 0);
+        for _ in 0..limits.pages {
+            let (mut page, size) = self.page::<P>(cursor.as_deref()).await?;
+            bytes += size;
+            if bytes > limits.message_bytes {
+                return Err(Error::LimitExceeded { limit: "message_bytes", most: limits.message_bytes });
+            }
+            let ttl = page.ttl_ms().map(|ms| Duration::from_millis(ms.try_into().unwrap_or(0)));
+            listing.ttl = listing.ttl.into_iter().chain(ttl).min();
+            cursor = page.next_cursor().map(str::to_owned);
+            let goes_round = cursor.as_ref().is_some_and(|cursor| !seen.insert(cursor.clone()));
+            // A server that has gone round starts again at its first page, or stays on its last.
+            if !(goes_round
+                && (listing.items.starts_with(page.items()) || listing.items.ends_with(page.items())))
+            {
+                listing.items.append(page.items());
+            }
+            if goes_round {
+                self.session
+                    .warn(format!("`{}` repeated a cursor, so the list ends there", P::METHOD.name()));
+            }
+            if goes_round || cursor.is_none() {
+                return Ok(listing);
+            }
+        }
+        Err(Error::LimitExceeded { limit: "pages", most: limits.pages })
+    }
+}

@@ -1,0 +1,177 @@
+//! The client's methods, named after the wire. Each only states its bound, so that the work is
+//! compiled once however many sets there are.
+
+use serde::Serialize;
+
+use super::operation::{Operation, Subject};
+use super::requests::{named_params, typed_call};
+use super::sinks::{Event, Topic};
+use super::subscription::{Feed, parse};
+use super::{Call, Client, ListChanged, Subscription};
+use crate::caps::bounds::{
+    HasCompletions, HasLogging, HasPrompts, HasPromptsListChanged, HasResources, HasResourcesListChanged,
+    HasResourcesSubscribe, HasTools, HasToolsListChanged,
+};
+use crate::extension::{self, ExtensionNotification, ExtensionRequest};
+use crate::negotiation::{Drift, Requirement};
+use crate::protocol::method::Method;
+use crate::protocol::{
+    CallToolResult, CompleteParams, Completion, GetPromptResult, ListPromptsResult,
+    ListResourceTemplatesResult, ListResourcesResult, ListToolsResult, LogLevel, LogMessage, Prompt,
+    ReadResourceResult, Resource, ResourceTemplate, ResourceUpdated, Tool,
+};
+use crate::revision::{Before, Since, V2025_03_26, V2025_11_25, V2026_07_28};
+use crate::{Error, Has, TypedTool};
+
+#[rustfmt::skip] // A `where` on its own line adds three lines to each error that quotes it.
+impl<S, V> Client<S, V> {
+    /// The tools that may be called, from every page. This also re-checks them against the policy.
+    pub fn tools_list(&self) -> Call<Vec<Tool>> where S: HasTools {
+        self.handle.tools_list()
+    }
+
+    /// One page of [`tools_list`](Self::tools_list). Pass `None` for the first.
+    pub fn tools_list_page(&self, cursor: Option<&str>) -> Call<ListToolsResult> where S: HasTools {
+        self.handle.tools_list_page(cursor)
+    }
+
+    /// Calls a tool by name. `arguments` serialize as an object; pass `()` for none.
+    ///
+    /// A tool that fails still answers: see [`CallToolResult::failed`].
+    pub fn tools_call(&self, name: impl Into<String>, arguments: impl Serialize) -> Call<CallToolResult> where S: HasTools {
+        let name = name.into();
+        let params = named_params(&name, &arguments);
+        self.handle.tools_call(name, params)
+    }
+
+    /// Calls a tool of a contract, with checked arguments and a typed result. A tool that fails
+    /// gives [`Error::ToolFailed`].
+    pub fn call<T: TypedTool>(&self, tool: T) -> Call<T::Output> where S: Has<T> {
+        typed_call(&self.handle, T::NAME, T::pinned_tool(), named_params(T::NAME, &tool), T::output)
+    }
+
+    /// The prompts that may be fetched, from every page.
+    pub fn prompts_list(&self) -> Call<Vec<Prompt>> where S: HasPrompts {
+        self.handle.prompts_list()
+    }
+
+    /// One page of [`prompts_list`](Self::prompts_list). Pass `None` for the first.
+    pub fn prompts_list_page(&self, cursor: Option<&str>) -> Call<ListPromptsResult> where S: HasPrompts {
+        self.handle.prompts_list_page(cursor)
+    }
+
+    /// Fetches a prompt. `arguments` serialize as an object of strings; pass `()` for none.
+    pub fn prompts_get(&self, name: impl Into<String>, arguments: impl Serialize) -> Call<GetPromptResult> where S: HasPrompts {
+        self.handle.prompts_get(name.into(), serde_json::to_value(arguments))
+    }
+
+    /// The resources that may be read, from every page.
+    pub fn resources_list(&self) -> Call<Vec<Resource>> where S: HasResources {
+        self.handle.resources_list()
+    }
+
+    /// One page of [`resources_list`](Self::resources_list). Pass `None` for the first.
+    pub fn resources_list_page(&self, cursor: Option<&str>) -> Call<ListResourcesResult> where S: HasResources {
+        self.handle.resources_list_page(cursor)
+    }
+
+    /// The resource templates that could give a URI that may be read, from every page.
+    pub fn resources_templates_list(&self) -> Call<Vec<ResourceTemplate>> where S: HasResources {
+        self.handle.templates_list()
+    }
+
+    /// One page of [`resources_templates_list`](Self::resources_templates_list). Pass `None` for the first.
+    pub fn resources_templates_list_page(&self, cursor: Option<&str>) -> Call<ListResourceTemplatesResult> where S: HasResources {
+        self.handle.templates_list_page(cursor)
+    }
+
+    /// Reads a resource.
+    pub fn resources_read(&self, uri: impl Into<String>) -> Call<ReadResourceResult> where S: HasResources {
+        self.handle.resources_read(uri.into())
+    }
+
+    /// Follows the updates of a resource and of its parts, until the stream is dropped.
+    pub fn resources_subscribe(&self, uri: impl Into<String>) -> Call<Subscription<ResourceUpdated>> where S: HasResourcesSubscribe {
+        self.handle.resources_subscribe(uri.into())
+    }
+
+    /// Follows the changes of the list of tools. [`drift`](Self::drift) also says what changed.
+    pub fn tools_list_changed(&self) -> Call<Subscription<ListChanged>> where S: HasToolsListChanged {
+        self.handle.list_changed(Method::ToolsChanged)
+    }
+
+    /// Follows the changes of the list of prompts.
+    pub fn prompts_list_changed(&self) -> Call<Subscription<ListChanged>> where S: HasPromptsListChanged {
+        self.handle.list_changed(Method::PromptsChanged)
+    }
+
+    /// Follows the changes of the list of resources.
+    pub fn resources_list_changed(&self) -> Call<Subscription<ListChanged>> where S: HasResourcesListChanged {
+        self.handle.list_changed(Method::ResourcesChanged)
+    }
+
+    /// Suggests values for an argument of a prompt or of a resource template.
+    pub fn completion_complete(&self, params: CompleteParams) -> Call<Completion> where S: HasCompletions {
+        self.handle.complete(params)
+    }
+
+    /// As [`completion_complete`](Self::completion_complete) for 2024-11-05, which has the method but
+    /// no capability for it. Nothing says whether the server implements it.
+    pub fn completion_complete_unadvertised(&self, params: CompleteParams) -> Call<Completion> where V: Before<V2025_03_26> {
+        self.handle.complete(params)
+    }
+
+    /// Asks for log messages of this level and above, for every clone of this client.
+    ///
+    /// From 2026-07-28 nothing is sent now: the level goes with each later request.
+    pub fn logging_set_level(&self, level: LogLevel) -> Call<()> where S: HasLogging {
+        self.handle.set_level(level)
+    }
+
+    /// The server's log messages from now on. [`logging_set_level`](Self::logging_set_level) asks for them.
+    pub fn logging_messages(&self) -> Subscription<LogMessage> where S: HasLogging {
+        Subscription::new(Feed::passive(Operation::of(&self.handle), Topic::Every(Method::Log)), parse)
+    }
+
+    /// Checks that the server still answers. 2026-07-28 has no `ping`.
+    pub fn ping(&self) -> Call<()> where V: Before<V2026_07_28> {
+        self.handle.ping()
+    }
+
+    /// The `elicitationId` of each URL elicitation that the server reports as done. Only 2025-11-25
+    /// has this, and only for a client that has [`on_elicitation_url`](super::ClientBuilder::on_elicitation_url).
+    pub fn elicitation_complete(&self) -> Subscription<String> where V: Since<V2025_11_25> + Before<V2026_07_28> {
+        self.handle.elicitation_complete()
+    }
+
+    /// Sends an extension's request.
+    pub fn request<R: ExtensionRequest>(&self, request: R) -> Call<R::Result> where S: Has<R::Capability> {
+        let (method, needs, params) = (R::METHOD.as_str(), Requirement::of::<R::Capability>(), extension::params(&request));
+        Call::new(&self.handle, method, move |mut operation| async move {
+            let params = params.map_err(Error::InvalidCall)?;
+            let (_, reply) = operation.call_for_text(Subject::Extension(method, &needs), &params).await?;
+            extension::parse(&reply).map_err(Error::invalid_reply)
+        })
+    }
+
+    /// Sends an extension's notification.
+    pub fn notify<N: ExtensionNotification>(&self, notification: N) -> Call<()> where S: Has<N::Capability> {
+        self.handle.notify(N::METHOD.as_str(), Requirement::of::<N::Capability>(), extension::params(&notification))
+    }
+
+    /// How the server changes from now on: tools and prompts that appear, go or differ, whether the
+    /// policy lets them be used or not.
+    ///
+    /// While this is open, a list is read again as soon as the server says that it changed, at most
+    /// once a second. Otherwise that waits for the next call that depends on it.
+    pub fn drift(&self) -> Subscription<Drift> {
+        let decode = |event, _: &Operation| if let Event::Drift(drift) = event { Some(*drift) } else { None };
+        Subscription::new(Feed::passive(Operation::of(&self.handle), Topic::Drift), decode)
+    }
+
+    /// Reads the server's lists again now, and returns what changed. This is for a server that
+    /// changes without notice.
+    pub fn recheck(&self) -> Call<Vec<Drift>> {
+        Call::new(&self.handle, Method::ToolsList.name(), |operation| async move { operation.session.recheck().await })
+    }
+}
