@@ -2,11 +2,17 @@
 //! does not compile.
 
 #![cfg_attr(docsrs, feature(doc_cfg))]
+// The lower layers serve both roles, so only a build with both can tell what is unused.
+#![cfg_attr(not(all(feature = "client", feature = "server")), allow(dead_code, unused_imports))]
 
 // Lets the macros name this crate from inside it.
 extern crate self as mcp_typestate;
 
 mod capability;
+#[cfg(feature = "client")]
+pub mod client;
+#[cfg(any(feature = "client", feature = "server"))]
+mod connection;
 #[cfg(feature = "contract")]
 #[doc(hidden)]
 mod contract;
@@ -15,7 +21,11 @@ mod lock;
 pub mod negotiation;
 pub mod policy;
 pub mod protocol;
+#[cfg(feature = "server")]
+pub mod server;
 mod text;
+#[cfg(any(feature = "client", feature = "server"))]
+pub mod transport;
 
 pub use capability::marker::{Capability, CapabilityInfo};
 pub use capability::membership::{Has, SubsetOf};
@@ -23,6 +33,10 @@ pub use capability::provable::Provable;
 pub use capability::set::{CapabilitySet, Intersection};
 pub use capability::side::{ClientSide, Role, ServerSide, Side};
 pub use capability::{caps, revision};
+#[cfg(feature = "client")]
+pub use client::Client;
+#[cfg(any(feature = "client", feature = "server"))]
+pub use connection::{Closed, Error, Limits};
 pub use lock::{Contract, Lock, LockError, TypedTool};
 /// Declares a marker for an entry of `extensions` or `experimental`.
 ///
@@ -98,6 +112,8 @@ pub use mcp_typestate_macros::CapabilitySet;
 pub use mcp_typestate_macros::contract;
 pub use negotiation::Proof;
 pub use policy::Policy;
+#[cfg(feature = "server")]
+pub use server::Server;
 
 /// What generated code refers to. None of it is part of the API.
 #[doc(hidden)]

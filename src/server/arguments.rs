@@ -1,0 +1,112 @@
+//! A handler's arguments: their schema, and reading them.
+
+use schemars::generate::SchemaSettings;
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::error::{HandlerError, Kind};
+use crate::protocol::{Object, PromptArgument, RawJson};
+use crate::text::Inert;
+
+/// The arguments of a handler that takes none.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Deserialize)]
+pub struct NoArguments {}
+
+impl JsonSchema for NoArguments {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "NoArguments".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        schemars::json_schema!({"type": "object", "properties": {}})
+    }
+}
+
+/// The JSON Schema of the arguments `A`, for a [`Tool`](crate::protocol::Tool) that you define in full.
+pub fn schema_for<A: JsonSchema>() -> RawJson {
+    object_schema::<A>().into()
+}
+
+pub(super) fn object_schema<A: JsonSchema>() -> Object {
+    let mut schema = tidy(settings().into_generator().into_root_schema_for::<A>());
+    // An enum of structs is a choice between objects, which the protocol wants said at the root.
+    let branches = ["oneOf", "anyOf"].iter().find_map(|key| schema.get(*key)?.as_array());
+    if branches.is_some_and(|branches| branches.iter().all(|branch| branch["type"] == "object")) {
+        schema.entry("type").or_insert("object".into());
+    }
+    schema
+}
+
+pub(super) fn result_schema<R: JsonSchema>() -> RawJson {
+    tidy(settings().for_serialize().into_generator().into_root_schema_for::<R>()).into()
+}
+
+/// 2020-12 is the protocol's default, and hosts with older validators reject a schema that names it.
+/// Many hosts also do not follow `$ref`, so only a recursive type gets one.
+fn settings() -> SchemaSettings {
+    SchemaSettings::draft2020_12()
+        .with(|settings| (settings.meta_schema, settings.inline_subschemas) = (None, true))
+}
+
+/// The root's title is only the name of a Rust type.
+fn tidy(schema: Schema) -> Object {
+    let mut schema = schema.as_object().cloned().unwrap_or_default();
+    schema.remove("title");
+    schema
+}
+
+pub(super) fn prompt_arguments(schema: &Object) -> Vec<PromptArgument> {
+    let required = schema.get("required").and_then(Value::as_array).map_or(&[][..], Vec::as_slice);
+    let properties = schema.get("properties").and_then(Value::as_object).into_iter().flatten();
+    let mut arguments: Vec<_> = properties
+        .map(|(name, property)| {
+            let mut argument = PromptArgument::new(name).required(required.iter().any(|other| other == name));
+            argument.description = property["description"].as_str().map(str::to_owned);
+            argument
+        })
+        .collect();
+    // Hosts take arguments by position, and `required` is in the order of the struct's fields.
+    arguments.sort_by_key(|argument| {
+        required.iter().position(|name| *name == argument.name).unwrap_or(usize::MAX)
+    });
+    arguments
+}
+
+pub(super) fn parse<A: DeserializeOwned>(json: &str) -> Result<A, HandlerError> {
+    serde_json::from_str(json).map_err(|error| {
+        // Only a failure pays for tracking the path.
+        let traced =
+            serde_path_to_error::deserialize::<_, A>(&mut serde_json::Deserializer::from_str(json)).err();
+        invalid(&error, traced.map(|traced| traced.path().to_string()))
+    })
+}
+
+pub(super) fn invalid(error: &serde_json::Error, path: Option<String>) -> HandlerError {
+    let message = error.to_string();
+    let cause = message.rsplit_once(" at line ").map_or(message.as_str(), |(cause, _)| cause);
+    let place = path
+        .filter(|path| path != ".")
+        .map(|path| format!(" at `{}`", Inert::new(&path)))
+        .unwrap_or_default();
+    HandlerError(Kind::Arguments(format!("invalid arguments{place}: {}", Inert::long(cause))))
+}
+
+/// The values of a prompt's arguments and of a template's variables are strings. This turns those
+/// that `schema` wants as a number or a boolean into one.
+pub(super) fn from_strings(json: &str, schema: &Object) -> String {
+    let Ok(mut values) = serde_json::from_str::<Object>(json) else { return json.to_owned() };
+    for (name, value) in &mut values {
+        let wanted = schema.get("properties").map_or(&Value::Null, |properties| &properties[name]["type"]);
+        let kinds = wanted.as_array().map_or(std::slice::from_ref(wanted), Vec::as_slice);
+        if !kinds.iter().any(|kind| kind == "string")
+            && kinds.iter().any(|kind| kind == "integer" || kind == "number" || kind == "boolean")
+            && let Some(parsed @ (Value::Number(_) | Value::Bool(_))) =
+                value.as_str().and_then(|text| serde_json::from_str(text).ok())
+        {
+            *value = parsed;
+        }
+    }
+    Value::Object(values).to_string()
+}
