@@ -8,6 +8,8 @@
 
 #[cfg(feature = "client")]
 mod child;
+#[cfg(feature = "http-client")]
+pub(crate) mod http;
 mod lines;
 #[cfg(feature = "server")]
 mod stdio;
