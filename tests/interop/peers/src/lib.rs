@@ -1,0 +1,27 @@
+//! Starts the peers that `install.sh` has installed.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+/// The pinned Node.js.
+pub fn node() -> Command {
+    Command::new(installed(".peers/bin/node"))
+}
+
+/// The Python that has the pinned packages.
+pub fn python() -> Command {
+    Command::new(installed(".peers/python/bin/python"))
+}
+
+/// A server from npm, by its name in `package.json`.
+pub fn npm_server(name: &str) -> Command {
+    let mut command = node();
+    command.arg(installed(&format!("node_modules/{name}/dist/index.js")));
+    command
+}
+
+fn installed(path: &str) -> PathBuf {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(path);
+    assert!(path.exists(), "{} is missing: run tests/interop/install.sh", path.display());
+    path
+}
