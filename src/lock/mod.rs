@@ -93,10 +93,15 @@ impl Lock {
     ///
     /// `approve` is asked about each tool that is not approved as it now is. If it says no, a new
     /// tool is declined, and a changed one keeps its old definition and so stays withheld. New
-    /// capabilities are declined. What has gone from the server stays until it is declined.
+    /// capabilities are declined. What has gone from the server stays until it is declined,
+    /// except for a capability that the revision does not have.
     pub fn update(&mut self, record: &Record, mut approve: impl FnMut(&Tool) -> bool) {
         self.server.clone_from(&record.server.name);
         self.revision = record.decision.revision.unwrap_or(self.revision);
+        self.capabilities.retain(|name| {
+            crate::capability::path::revisions(crate::Role::Server, name)
+                .is_some_and(|revisions| revisions.contains(self.revision))
+        });
         self.declined_capabilities
             .extend(record.offered_capabilities().difference(&self.capabilities).cloned());
         let unapproved = record.listed.ambiguous_tools.iter().filter(|name| !self.tools.contains_key(*name));
