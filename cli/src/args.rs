@@ -1,0 +1,190 @@
+//! The command line.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{ArgGroup, Args, Parser, Subcommand};
+use mcp_typestate::revision::Revision;
+
+/// Inspects, locks, checks and calls Model Context Protocol servers.
+#[derive(Parser)]
+#[command(
+    name = "mcp-typestate",
+    version,
+    after_help = "\
+Examples:
+  mcp-typestate inspect -- notes-server --stdio
+  mcp-typestate lock notes.mcp.lock --allow search -- notes-server
+  mcp-typestate check notes.mcp.lock --config .mcp.json --server notes
+  mcp-typestate call search '{\"query\": \"milk\"}' -- notes-server
+  mcp-typestate explain handshake.jsonl
+
+Exit status:
+  0  fine
+  1  refusal or drift
+  2  bad usage or file
+  3  the server, its tool or the transport failed"
+)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+    /// Show what the server writes to its standard error
+    #[arg(short, long, global = true, display_order = 100)]
+    pub verbose: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Show what a server advertises, what of it is effective, and why the rest is not
+    Inspect(Inspect),
+    /// Write or update a lock file, which pins a server's revision, capabilities and tools
+    Lock(Lock),
+    /// Compare a server with a lock file, and fail if it has drifted
+    Check(Check),
+    /// Call a tool
+    Call(Call),
+    /// Say why a feature is off, from a record or a capture of a handshake
+    Explain(Explain),
+}
+
+#[derive(Args)]
+#[command(
+    override_usage = "mcp-typestate inspect [OPTIONS] <TARGET>",
+    after_help = "\
+Examples:
+  mcp-typestate inspect -- notes-server --stdio
+  mcp-typestate inspect --require tools,resources.subscribe -- notes-server
+  mcp-typestate inspect --json --lock notes.mcp.lock --config .mcp.json --server notes"
+)]
+pub struct Inspect {
+    /// Print the record of the negotiation, also if it failed
+    #[arg(long)]
+    pub json: bool,
+    /// Refuse the server unless these capabilities are effective
+    #[arg(long, value_name = "PATH,...", value_delimiter = ',')]
+    pub require: Vec<String>,
+    /// Allow only what this lock file approves [default: allow everything]
+    #[arg(long, value_name = "FILE")]
+    pub lock: Option<PathBuf>,
+    #[command(flatten)]
+    pub target: Target,
+}
+
+#[derive(Args)]
+#[command(
+    override_usage = "mcp-typestate lock <FILE> [OPTIONS] <TARGET>",
+    after_help = "\
+An update keeps earlier decisions, and approves nothing new or changed unless told to.
+
+Examples:
+  mcp-typestate lock notes.mcp.lock --allow search --allow add_note -- notes-server
+  mcp-typestate lock notes.mcp.lock --allow-all --decline delete_note -- notes-server
+  mcp-typestate lock notes.mcp.lock --revision 2026-07-28 -- notes-server"
+)]
+pub struct Lock {
+    /// The lock file
+    pub file: PathBuf,
+    /// Approve this tool as it is now; may be repeated
+    #[arg(long, value_name = "NAME")]
+    pub allow: Vec<String>,
+    /// Accept the server as it is now, with what was declined before
+    #[arg(long)]
+    pub allow_all: bool,
+    /// Decline this tool, or withdraw its approval; may be repeated
+    #[arg(long, value_name = "NAME")]
+    pub decline: Vec<String>,
+    /// Approve this capability, such as resources.subscribe; may be repeated
+    #[arg(long, value_name = "PATH")]
+    pub allow_capability: Vec<String>,
+    /// Decline this capability and those under it; may be repeated
+    #[arg(long, value_name = "PATH")]
+    pub decline_capability: Vec<String>,
+    #[command(flatten)]
+    pub target: Target,
+}
+
+#[derive(Args)]
+#[command(
+    override_usage = "mcp-typestate check <FILE> [OPTIONS] <TARGET>",
+    after_help = "\
+A new tool that is neither approved nor declined is drift.
+
+Examples:
+  mcp-typestate check notes.mcp.lock -- notes-server
+  mcp-typestate check notes.mcp.lock --config .mcp.json --server notes"
+)]
+pub struct Check {
+    /// The lock file, which is only read
+    pub file: PathBuf,
+    #[command(flatten)]
+    pub target: Target,
+}
+
+#[derive(Args)]
+#[command(
+    override_usage = "mcp-typestate call [OPTIONS] <TOOL> <JSON> <TARGET>",
+    after_help = "\
+Examples:
+  mcp-typestate call search '{\"query\": \"milk\"}' -- notes-server
+  mcp-typestate call --json --lock notes.mcp.lock list_notes '{}' -- notes-server"
+)]
+pub struct Call {
+    /// The tool's name
+    pub tool: String,
+    /// Its arguments, as a JSON object
+    #[arg(value_name = "JSON")]
+    pub arguments: String,
+    /// Refuse a tool that this lock file does not approve as it is now
+    #[arg(long, value_name = "FILE")]
+    pub lock: Option<PathBuf>,
+    /// Print the whole result as JSON
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    pub target: Target,
+}
+
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  mcp-typestate explain record.json
+  mcp-typestate explain application.log
+  mcp-typestate explain handshake.jsonl")]
+pub struct Explain {
+    /// A record, a log with records in it, or JSON-RPC messages; - for standard input
+    pub file: PathBuf,
+}
+
+/// The server, and how to connect to it.
+#[derive(Args)]
+#[group(skip)]
+#[command(group(ArgGroup::new("target").args(["command", "config"])))]
+pub struct Target {
+    /// Accept only this protocol revision [default: the lock file's, or the newest in common]
+    #[arg(long, value_name = "DATE")]
+    pub revision: Option<Revision>,
+    /// How long the handshake and each request may take
+    #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = seconds)]
+    pub timeout: Duration,
+    /// A host's file with `mcpServers` or `servers`
+    #[arg(long, value_name = "FILE", help_heading = "Target")]
+    pub config: Option<PathBuf>,
+    /// The entry of that file
+    #[arg(
+        long,
+        value_name = "NAME",
+        requires = "config",
+        conflicts_with = "command",
+        help_heading = "Target"
+    )]
+    pub server: Option<String>,
+    /// After `--`: a program that serves on its standard streams, and its arguments
+    #[arg(last = true, help_heading = "Target")]
+    pub command: Vec<OsString>,
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let duration = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    duration.filter(|duration| !duration.is_zero()).ok_or("write a number above 0, such as 30 or 0.5")
+}

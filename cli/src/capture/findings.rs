@@ -1,0 +1,43 @@
+//! What `explain` has to say besides its tables.
+
+use mcp_typestate::negotiation::Record;
+
+/// Of each kind. A long capture repeats itself.
+const MOST: usize = 50;
+
+#[derive(Default)]
+pub struct Findings {
+    /// What refuses or breaks a session.
+    pub faults: Vec<String>,
+    /// What only deserves a look.
+    pub notes: Vec<String>,
+}
+
+impl Findings {
+    pub fn fault(&mut self, fault: impl Into<String>) {
+        add(&mut self.faults, fault.into());
+    }
+
+    pub fn note(&mut self, note: impl Into<String>) {
+        add(&mut self.notes, note.into());
+    }
+
+    /// Why the peer of `record` was refused, if it was, and the warnings about it.
+    pub fn take_from(&mut self, record: &Record) {
+        if let Some(failure) = &record.failure {
+            self.fault(format!("the negotiation broke off: {failure}"));
+        }
+        for refusal in record.decision.missing.iter().chain(&record.decision.unexpected) {
+            self.fault(format!("the connection is refused, because {refusal}"));
+        }
+        record.warnings.iter().for_each(|warning| self.note(warning));
+    }
+}
+
+fn add(list: &mut Vec<String>, entry: String) {
+    match list.len() {
+        ..MOST if !list.contains(&entry) => list.push(entry),
+        MOST => list.push("there are more, which are left out".to_owned()),
+        _ => {}
+    }
+}

@@ -1,0 +1,208 @@
+//! Follows the messages of a handshake that someone else made, in either era.
+//!
+//! A capture seldom says who sent what, and both sides number their requests alike. So the sender is
+//! told from the method, and a result from its shape.
+
+mod findings;
+mod scanner;
+
+use std::collections::{BTreeMap, HashMap};
+
+use mcp_typestate::negotiation::{Advertisement, Record};
+use mcp_typestate::protocol::Tool;
+use mcp_typestate::revision::Revision;
+use mcp_typestate::{Policy, Role};
+use serde_json::Value;
+
+pub use findings::Findings;
+pub use scanner::{Found, Scanner};
+
+use crate::report::{META_REVISION, judge};
+
+const INITIALIZED: &str = "notifications/initialized";
+
+/// The last session of a capture.
+#[derive(Default)]
+pub struct Capture {
+    /// The line and the `params` of `initialize`.
+    offer: Option<(usize, Value)>,
+    /// The line and the result of `initialize`.
+    answer: Option<(usize, Value)>,
+    discovered: Option<Value>,
+    /// The `_meta` of the last request that had a revision in it.
+    meta: Option<Value>,
+    /// The line of `notifications/initialized`.
+    initialized: Option<usize>,
+    tools: Option<Vec<Tool>>,
+    /// The line on which each method first appears.
+    used: BTreeMap<String, usize>,
+    /// The methods of the requests that await an answer, by id.
+    open: HashMap<String, String>,
+    has_errors: bool,
+    findings: Findings,
+}
+
+impl Capture {
+    pub fn hear(&mut self, line: usize, mut message: Value) {
+        let id = message.get("id").map(Value::to_string);
+        if let Some(method) = message["method"].as_str().map(str::to_owned) {
+            self.hear_request(line, &method, message["params"].take());
+            self.open.extend(id.map(|id| (id, method)));
+            return;
+        }
+        let method = id.and_then(|id| self.open.remove(&id));
+        if let Some(error) = message.get("error").filter(|error| !error.is_null()) {
+            self.has_errors = true;
+            let request = method.map_or("a request".to_owned(), |method| format!("`{method}`"));
+            self.findings.note(format!("line {line}: {request} was answered with the error {error}"));
+            return;
+        }
+        let mut result = message["result"].take();
+        if result.get("protocolVersion").is_some() || method.as_deref() == Some("initialize") {
+            self.answer = Some((line, result));
+        } else if result.get("supportedVersions").is_some() {
+            self.discovered = Some(result);
+        } else if let Some(Value::Array(tools)) = result.get_mut("tools").map(Value::take) {
+            let tools = tools.iter().filter_map(|tool| serde_json::from_str(&tool.to_string()).ok());
+            self.tools.get_or_insert_default().extend(tools);
+        }
+    }
+
+    fn hear_request(&mut self, line: usize, method: &str, params: Value) {
+        if method == "initialize" && self.offer.is_some() && self.answer.is_some() {
+            *self = Capture::default();
+            self.findings.note(format!("there are several sessions; this is the one from line {line}"));
+        }
+        self.used.entry(method.to_owned()).or_insert(line);
+        match method {
+            "initialize" => return self.offer = Some((line, params)),
+            INITIALIZED => _ = self.initialized.get_or_insert(line),
+            "tools/list" if params["cursor"].is_null() => self.tools = None,
+            _ => {}
+        }
+        if params["_meta"].get(META_REVISION).is_some() {
+            self.meta = Some(params["_meta"].clone());
+        }
+    }
+
+    pub fn is_begun(&self) -> bool {
+        self.offer.is_some() || self.meta.is_some() || self.used.contains_key("server/discover")
+    }
+
+    pub fn is_answered(&self) -> bool {
+        self.answer.is_some() || self.discovered.is_some()
+    }
+
+    /// A record for each side whose advertisement was captured, and what is wrong.
+    pub fn conclude(mut self) -> (Vec<Record>, Findings) {
+        let sides = match self.answer.take() {
+            Some((line, answer)) => self.conclude_handshake(line, &answer),
+            None => self.conclude_without_handshake(),
+        };
+        for record in &sides {
+            self.findings.take_from(record);
+            self.note_unadvertised_use(record);
+        }
+        (sides, self.findings)
+    }
+
+    fn conclude_handshake(&mut self, line: usize, answer: &Value) -> Vec<Record> {
+        let server = self.with_tools(Advertisement::from_initialize_result(answer));
+        let mut sides = vec![judge(&server, &Policy::allow_all())];
+        let Some(agreed) = sides[0].decision.revision else { return sides };
+        let Some((_, mut offer)) = self.offer.take().filter(|(_, offer)| offer.is_object()) else {
+            self.findings.note("the client's `initialize` is not in the capture, so its side is unknown");
+            return sides;
+        };
+        let asked = std::mem::replace(&mut offer["protocolVersion"], agreed.as_str().into());
+        if asked != agreed.as_str() {
+            self.findings.note(format!(
+                "the client asked for revision {}, and the server answered with {agreed}; only what \
+                 {agreed} has can be used, and a client that does not speak it must disconnect",
+                asked.as_str().unwrap_or("(none)")
+            ));
+        }
+        sides.push(judge(&Advertisement::from_initialize_params(&offer), &Policy::allow_all()));
+        self.check_initialized(line);
+        sides
+    }
+
+    fn check_initialized(&mut self, answered: usize) {
+        let Some(line) = self.initialized else {
+            let misspelt = self.used.iter().find(|(method, _)| method.ends_with("initialized"));
+            let misspelt = misspelt.map(|(method, line)| format!(" (line {line} has `{method}` instead)"));
+            return self.findings.fault(format!(
+                "the client never sent `{INITIALIZED}` after the result of `initialize` on line {answered}{}; \
+                 until it does, a server may reject requests, and holds back its own",
+                misspelt.unwrap_or_default()
+            ));
+        };
+        if line < answered {
+            self.findings
+                .note(format!("line {line}: `{INITIALIZED}` comes before the result of `initialize`"));
+        }
+        for (method, early) in self.used.iter().filter(|(_, used)| **used < line) {
+            if capability_of(method).is_some() {
+                self.findings.note(format!("line {early}: `{method}` was sent before `{INITIALIZED}`"));
+            }
+        }
+    }
+
+    fn conclude_without_handshake(&mut self) -> Vec<Record> {
+        if let (Some((line, _)), None) = (&self.offer, &self.discovered) {
+            let outcome = if self.has_errors { "an error, or no answer" } else { "no answer" };
+            self.findings.fault(format!("`initialize` on line {line} got {outcome}, so nothing was agreed"));
+            return Vec::new();
+        }
+        let mut sides = Vec::new();
+        match self.discovered.take() {
+            Some(result) => {
+                let in_use = self.meta.as_ref().and_then(|meta| meta[META_REVISION].as_str());
+                let in_use = in_use.and_then(|date| date.parse::<Revision>().ok());
+                let policy = in_use.into_iter().fold(Policy::allow_all(), Policy::revision);
+                sides.push(judge(&self.with_tools(Advertisement::from_discover_result(&result)), &policy));
+            }
+            None => match self.used.get("server/discover") {
+                Some(line) => self.findings.fault(format!(
+                    "`server/discover` on line {line} got no result, and the client did not fall back to \
+                     `initialize`, which servers before 2026-07-28 need"
+                )),
+                None => self.findings.note("there is no `server/discover`, so the server's side is unknown"),
+            },
+        }
+        let client = self.meta.as_ref().map(Advertisement::from_request_meta);
+        sides.extend(client.map(|client| judge(&client, &Policy::allow_all())));
+        sides
+    }
+
+    fn with_tools(&mut self, server: Advertisement) -> Advertisement {
+        self.tools.take().into_iter().fold(server, Advertisement::with_tools)
+    }
+
+    fn note_unadvertised_use(&mut self, record: &Record) {
+        let Some(revision) = record.decision.revision else { return };
+        for (method, line) in &self.used {
+            let Some((side, path)) = capability_of(method).filter(|(side, _)| *side != record.role) else {
+                continue;
+            };
+            // The first revision has the method, and no capability for it.
+            let is_free = path == "completions" && revision == Revision::V2024_11_05;
+            if !is_free && !record.decision.effective.contains(path) {
+                self.findings.fault(format!(
+                    "line {line}: `{method}` needs the {side}'s capability `{path}`, which is not effective"
+                ));
+            }
+        }
+    }
+}
+
+/// The capability that a request needs, and who advertises it.
+fn capability_of(method: &str) -> Option<(Role, &str)> {
+    match method.split_once('/')? {
+        ("resources", "subscribe" | "unsubscribe") => Some((Role::Server, "resources.subscribe")),
+        ("completion", _) => Some((Role::Server, "completions")),
+        (path @ ("tools" | "prompts" | "resources" | "logging"), _) => Some((Role::Server, path)),
+        (path @ ("roots" | "sampling" | "elicitation"), _) => Some((Role::Client, path)),
+        _ => None,
+    }
+}

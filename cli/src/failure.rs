@@ -1,0 +1,82 @@
+//! Why the command fails, and with which status.
+
+use std::fmt::Display;
+use std::process::ExitCode;
+
+use mcp_typestate::client::ConnectError;
+use mcp_typestate::{Error, LockError};
+
+use crate::diagnostics;
+
+pub type Outcome<T = ()> = Result<T, Failure>;
+
+/// A message for standard error, and an exit status.
+#[derive(Debug)]
+pub struct Failure {
+    pub status: Status,
+    message: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Status {
+    /// A refusal, or drift.
+    Refused = 1,
+    /// Bad usage, or a bad file.
+    Usage = 2,
+    /// The server or the transport failed.
+    Peer = 3,
+}
+
+impl Failure {
+    pub fn refused(message: impl Display) -> Self {
+        Failure { status: Status::Refused, message: message.to_string() }
+    }
+
+    pub fn usage(message: impl Display) -> Self {
+        Failure { status: Status::Usage, message: message.to_string() }
+    }
+
+    pub fn peer(message: impl Display) -> Self {
+        Failure { status: Status::Peer, message: message.to_string() }
+    }
+
+    /// Adds a line, which usually says what to do.
+    pub fn hint(mut self, line: impl Display) -> Self {
+        self.message = format!("{}\n{line}", self.message);
+        self
+    }
+
+    pub fn report(self) -> ExitCode {
+        diagnostics::error(&self.message);
+        ExitCode::from(self.status as u8)
+    }
+}
+
+impl From<LockError> for Failure {
+    fn from(error: LockError) -> Self {
+        Failure::usage(error)
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Refused(_) | Error::Unproven(_) | Error::Negotiation(_) => Failure::refused(error),
+            Error::InvalidCall(_) => Failure::usage(error),
+            _ => Failure::peer(error),
+        }
+    }
+}
+
+impl From<&ConnectError> for Failure {
+    fn from(error: &ConnectError) -> Self {
+        let Error::Negotiation(_) = error.error() else { return Failure::peer(error) };
+        // Only a malformed policy breaks a negotiation off without any fault of the server's.
+        if error.record().failure.is_some() {
+            return Failure::usage(error);
+        }
+        // The library's own message goes on to advise a programmer.
+        let missing: Vec<_> = error.missing().iter().map(ToString::to_string).collect();
+        Failure::refused(format!("the server was refused: {}", missing.join("; ")))
+    }
+}

@@ -1,0 +1,76 @@
+//! Keeps a peer's text from acting on a terminal.
+
+use std::fmt::Write;
+
+use serde::Serialize;
+
+/// One line, in which all that is invisible is escaped. It is for names and for what is reviewed.
+pub fn inert(text: &str) -> String {
+    escape(text, is_visible)
+}
+
+/// As [`inert`], for a line that is read as prose. Tabs, wide spaces and combining marks stay, since
+/// many scripts cannot be written without them.
+pub fn readable(text: &str) -> String {
+    escape(text, |c| {
+        // `str::escape_debug` spares a combining mark that has something to combine with.
+        let is_mark = || format!("a{c}").escape_debug().count() == 2;
+        is_visible(c) || c == '\t' || (!c.is_control() && (c.is_whitespace() || is_mark()))
+    })
+}
+
+/// Indented JSON, with a `\u` escape for each character that [`inert`] would escape.
+pub fn json(value: &impl Serialize) -> serde_json::Result<String> {
+    let mut escaped = String::new();
+    for c in serde_json::to_string_pretty(value)?.chars() {
+        match c {
+            // Raw, these can only be between tokens, in JSON that was kept as the peer wrote it.
+            '\t' | '\r' => escaped.push(' '),
+            _ if c == '\n' || is_visible(c) => escaped.push(c),
+            _ => c.encode_utf16(&mut [0; 2]).iter().for_each(|unit| _ = write!(escaped, "\\u{unit:04x}")),
+        }
+    }
+    Ok(escaped)
+}
+
+/// Each name in backticks, or "none".
+pub fn names<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
+    let quoted: Vec<_> = names.into_iter().map(|name| format!("`{}`", inert(name))).collect();
+    if quoted.is_empty() { "none".to_owned() } else { quoted.join(", ") }
+}
+
+/// "1 tool", "2 tools".
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+fn is_visible(c: char) -> bool {
+    matches!(c, '"' | '\'' | '\\') || c.escape_debug().len() == 1
+}
+
+fn escape(text: &str, keep: impl Fn(char) -> bool) -> String {
+    let mut escaped = String::with_capacity(text.len());
+    for c in text.chars() {
+        if keep(c) { escaped.push(c) } else { escaped.extend(c.escape_debug()) }
+    }
+    escaped
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn prose_keeps_its_marks_and_loses_its_controls() {
+        assert_eq!(readable("नमस्ते\t1\u{a0}kg"), "नमस्ते\t1\u{a0}kg");
+        assert_eq!(readable("\u{1b}[2J\r\u{85}\u{202e}"), r"\u{1b}[2J\r\u{85}\u{202e}");
+    }
+
+    #[test]
+    fn escaped_json_is_the_same_value() {
+        let text = "\u{7f}\u{9b}\u{202e}\u{e0041}\t\"é";
+        let escaped = json(&text).unwrap();
+        assert_eq!(escaped, r#""\u007f\u009b\u202e\udb40\udc41\t\"é""#);
+        assert_eq!(serde_json::from_str::<String>(&escaped).unwrap(), text);
+    }
+}
