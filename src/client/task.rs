@@ -173,7 +173,7 @@ impl Stage {
         self.call(handle, Method::TasksResult, |mut operation, stage| async move {
             match stage {
                 Stage::Running(id) if operation.session.state().revision.has_handshake() => {
-                    operation.call(Subject::Method(Method::TasksResult), &task_params(&id)).await
+                    operation.await_task(&id).await
                 }
                 Stage::Running(id) => operation.poll_task(&id).await,
                 Stage::Answered(result) => Ok(*result),
@@ -230,6 +230,20 @@ impl Operation {
             Some(TaskState { task_id, .. }) => Ok(Stage::Running(task_id)),
             None => from_peer(&reply).map(Stage::Answered).map_err(Error::invalid_reply),
         }
+    }
+
+    /// In the core system, `tasks/result` waits. No error code is specified for a cancelled task, so
+    /// only its state tells that from a failure.
+    async fn await_task(&mut self, id: &str) -> Result<CallToolResult, Error> {
+        let params = task_params(id);
+        let outcome = self.call(Subject::Method(Method::TasksResult), &params).await;
+        if matches!(outcome, Err(Error::Rpc(_)))
+            && let Ok(TaskState { status: TaskStatus::Cancelled, .. }) =
+                self.call(Subject::Method(Method::TasksGet), &params).await
+        {
+            return Err(Error::TaskCancelled);
+        }
+        outcome
     }
 
     /// With the extension, the outcome and the questions are all found by `tasks/get`.
