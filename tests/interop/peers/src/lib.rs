@@ -1,5 +1,8 @@
 //! Starts the peers that `install.sh` has installed.
 
+pub mod fixture;
+pub mod official;
+
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -20,8 +23,26 @@ pub fn npm_server(name: &str) -> Command {
     command
 }
 
+/// `mcp-server-git`.
+pub fn git_server() -> Command {
+    let mut command = python();
+    command.args(["-m", "mcp_server_git"]);
+    command
+}
+
+/// `scripts/server.py`, on the official Python SDK.
+pub fn python_server() -> Command {
+    let mut command = python();
+    command.arg(script("server.py"));
+    command
+}
+
+fn script(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("scripts").join(name)
+}
+
 fn installed(path: &str) -> PathBuf {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(path);
-    assert!(path.exists(), "{} is missing: run tests/interop/install.sh", path.display());
+    assert!(path.exists(), "{} is missing: see tests/interop/README.md", path.display());
     path
 }
