@@ -12,7 +12,7 @@ use super::session::{Handle, Session};
 use crate::capability::revision::RevisionRange;
 use crate::connection::{BoxFuture, Output, lock};
 use crate::negotiation::{ItemKind, NegotiationError, Record, Refusal, Requirement};
-use crate::protocol::ListResourcesResult;
+use crate::protocol::{ListResourcesResult, RpcError};
 use crate::revision::Revision;
 use crate::transport::Target;
 use crate::{Error, Policy, Role};
@@ -152,6 +152,9 @@ impl Session {
             };
             // A server that cannot list one thing may still be good for another.
             let cause = match listed {
+                Err(Error::Rpc(error)) if error.code == RpcError::MISSING_CLIENT_CAPABILITY => {
+                    return Err(error.into());
+                }
                 Err(Error::Rpc(error) | Error::NotImplemented { answer: error, .. }) => {
                     format!("error {}", error.code)
                 }
