@@ -1,0 +1,25 @@
+//! The library's behaviour, through its public API. A test that bears the name of a known fault of
+//! real peers says so with `peer_case_` in its own.
+//!
+//! Most run on a paused clock, where a wait costs nothing and a hang ends in a timeout.
+
+#![cfg(all(feature = "client", feature = "server", feature = "contract"))]
+
+mod bad_client;
+mod bad_server;
+mod bounds;
+mod calls;
+mod drift;
+mod extension;
+mod handshake;
+mod inputs;
+mod lock;
+mod negotiation;
+mod policy;
+#[cfg(unix)]
+mod process;
+mod record;
+mod serving;
+mod subscriptions;
+mod support;
+mod tasks;
