@@ -1,0 +1,40 @@
+//! Runs the command as a user would, against a scripted server that this same program plays.
+
+/// Lists a module's tests. One that is left out is dead code, which the compiler reports.
+macro_rules! trials {
+    ($($(#[$condition:meta])* $name:ident,)*) => {
+        pub fn trials() -> Vec<libtest_mimic::Trial> {
+            vec![$($(#[$condition])* crate::trial(concat!(module_path!(), "::", stringify!($name)), $name)),*]
+        }
+    };
+}
+
+mod call;
+mod config;
+mod explain;
+mod inspect;
+mod lock;
+mod process;
+mod scripted;
+mod support;
+
+use std::process::ExitCode;
+
+use libtest_mimic::{Arguments, Trial};
+
+fn main() -> ExitCode {
+    if std::env::args().nth(1).as_deref() == Some(scripted::FLAG) {
+        return scripted::serve();
+    }
+    let modules =
+        [call::trials, config::trials, explain::trials, inspect::trials, lock::trials, process::trials];
+    libtest_mimic::run(&Arguments::from_args(), modules.iter().flat_map(|trials| trials()).collect())
+        .exit_code()
+}
+
+fn trial(path: &str, test: fn()) -> Trial {
+    Trial::test(path.trim_start_matches("command::"), move || {
+        test();
+        Ok(())
+    })
+}
