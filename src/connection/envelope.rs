@@ -163,7 +163,7 @@ pub(crate) fn write_notification(bytes: &mut Vec<u8>, method: &str, params: impl
 }
 
 /// `id` is absent, `null` or an [`Id`].
-pub(super) fn write_reply(bytes: &mut Vec<u8>, id: Option<Option<&Id>>, outcome: Result<&str, &RpcError>) {
+pub(crate) fn write_reply(bytes: &mut Vec<u8>, id: Option<Option<&Id>>, outcome: Result<&str, &RpcError>) {
     Members::write(bytes, |message| {
         message.raw("jsonrpc", VERSION);
         if let Some(id) = id {
@@ -174,4 +174,59 @@ pub(super) fn write_reply(bytes: &mut Vec<u8>, id: Option<Option<&Id>>, outcome:
             Err(error) => message.value("error", error),
         };
     });
+}
+
+/// What kind of message one of our own is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Outline {
+    /// A result, or the replies to a batch.
+    Result,
+    Error {
+        code: i64,
+    },
+    /// A request or a notification.
+    Call,
+}
+
+impl Outline {
+    /// Reads only the start of `message`, since the functions above fix the order of its members.
+    pub(crate) fn of(message: &[u8]) -> Self {
+        let Some(mut rest) = message.strip_prefix(b"{\"jsonrpc\":\"2.0\"") else { return Outline::Result };
+        if let Some(id) = rest.strip_prefix(b",\"id\":") {
+            let mut values = serde_json::Deserializer::from_slice(id).into_iter::<serde::de::IgnoredAny>();
+            values.next();
+            rest = id.get(values.byte_offset()..).unwrap_or_default();
+        }
+        match rest.strip_prefix(b",\"error\":{\"code\":") {
+            Some(error) => {
+                let code = serde_json::Deserializer::from_slice(error).into_iter().find_map(Result::ok);
+                Outline::Error { code: code.unwrap_or(RpcError::INTERNAL_ERROR) }
+            }
+            None if rest.starts_with(b",\"result\":") => Outline::Result,
+            None => Outline::Call,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn outline(write: impl FnOnce(&mut Vec<u8>)) -> Outline {
+        let mut message = Vec::new();
+        write(&mut message);
+        Outline::of(&message)
+    }
+
+    #[test]
+    fn an_outline_tells_what_was_written_whatever_the_id() {
+        let (number, text) = (Id::Integer(i128::MIN), Id::Text(r#"","error":{"code":1,"#.into()));
+        let error = RpcError::method_not_found("x");
+        for id in [None, Some(None), Some(Some(&number)), Some(Some(&text))] {
+            assert_eq!(outline(|bytes| write_reply(bytes, id, Ok("{}"))), Outline::Result);
+            assert_eq!(outline(|bytes| write_reply(bytes, id, Err(&error))), Outline::Error { code: -32601 });
+        }
+        assert_eq!(outline(|bytes| write_request(bytes, 1, "ping", |_| {})), Outline::Call);
+        assert_eq!(outline(|bytes| write_notification(bytes, "result", |_| {})), Outline::Call);
+    }
 }

@@ -194,10 +194,6 @@ impl Incoming {
     pub(crate) fn outlive_cancellation(&self) {
         self.cooperative.store(true, Ordering::Release);
     }
-
-    pub(super) fn is_standing(&self) -> bool {
-        self.standing
-    }
 }
 
 impl Running {
@@ -265,12 +261,8 @@ impl Running {
         }
     }
 
-    pub(super) fn cancel(&self, which: impl Fn(&Incoming) -> bool) {
-        lock(&self.table)
-            .requests
-            .values()
-            .filter(|incoming| which(incoming))
-            .for_each(|incoming| incoming.cancel());
+    pub(super) fn cancel_all(&self) {
+        lock(&self.table).requests.values().for_each(|incoming| incoming.cancel());
     }
 }
 

@@ -19,7 +19,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub(crate) use backlog::Backlog;
 pub(crate) use calls::{Event, PendingCall};
-pub(crate) use envelope::{Members, text, write_notification};
+pub(crate) use envelope::{Members, Outline, text, write_notification, write_reply};
 pub(crate) use error::Output;
 pub use error::{Closed, Error};
 pub(crate) use incoming::{Incoming, Responder};
@@ -81,14 +81,13 @@ impl Peer {
     /// Fails our calls, now and from now on, and cancels the peer's. The first `closed` is kept.
     pub(crate) fn close(&self, closed: Closed) {
         self.calls.close(closed);
-        self.running.cancel(|_| true);
+        self.running.cancel_all();
         self.outbox.close();
     }
 
     /// Nothing more will come in, but what is running may still answer.
     pub(crate) fn wind_down(&self, closed: Closed) {
         self.calls.close(closed);
-        self.running.cancel(Incoming::is_standing);
         self.outbox.close_when_idle();
     }
 }

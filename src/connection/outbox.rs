@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::future::poll_fn;
 use std::sync::{Arc, Mutex};
-use std::task::{Poll, Waker};
+use std::task::{Context, Poll, Waker};
 
 use tokio::sync::Notify;
 
@@ -32,6 +32,7 @@ struct Queue {
     /// Replies that are still to come.
     holds: usize,
     close_when_idle: bool,
+    close_beyond: Option<usize>,
     closed: bool,
     writer: Option<Waker>,
 }
@@ -95,22 +96,33 @@ impl Outbox {
     pub(crate) async fn take(&self, batch: &mut Vec<u8>) -> bool {
         batch.clear();
         batch.shrink_to(self.0.most_bytes);
-        let taken = poll_fn(|cx| {
-            let mut queue = lock(&self.0.queue);
-            if queue.bytes.is_empty() && !queue.closed {
-                queue.writer = Some(cx.waker().clone());
-                return Poll::Pending;
-            }
-            std::mem::swap(&mut queue.bytes, batch);
-            queue.overdrawn = 0;
-            queue.sent_once.clear();
-            Poll::Ready(!batch.is_empty())
-        })
-        .await;
+        poll_fn(|cx| self.poll_take(cx, batch)).await
+    }
+
+    /// As [`take`](Self::take), into a `batch` that is empty. Only the last to poll is woken.
+    pub(crate) fn poll_take(&self, cx: &mut Context<'_>, batch: &mut Vec<u8>) -> Poll<bool> {
+        let mut queue = lock(&self.0.queue);
+        if queue.bytes.is_empty() && !queue.closed {
+            queue.writer = Some(cx.waker().clone());
+            return Poll::Pending;
+        }
+        std::mem::swap(&mut queue.bytes, batch);
+        queue.overdrawn = 0;
+        queue.sent_once.clear();
+        drop(queue);
         if batch.len() > self.0.most_bytes {
             self.0.drained.notify_waiters();
         }
-        taken
+        Poll::Ready(!batch.is_empty())
+    }
+
+    pub(crate) fn is_closed(&self) -> bool {
+        lock(&self.0.queue).closed
+    }
+
+    /// Closes once more than `bytes` are waiting. It bounds a queue that may never have a reader.
+    pub(crate) fn close_beyond(&self, bytes: usize) {
+        self.update(|queue| queue.close_beyond = Some(bytes));
     }
 
     /// Takes no more messages. Those that are queued can still be taken.
@@ -128,10 +140,17 @@ impl Outbox {
         Hold(self.clone())
     }
 
+    /// Makes the queue close once this hold, and every request that answers here, has ended.
+    pub(crate) fn hold_until_idle(&self) -> Hold {
+        self.update(|queue| (queue.holds, queue.close_when_idle) = (queue.holds + 1, true));
+        Hold(self.clone())
+    }
+
     fn update(&self, change: impl FnOnce(&mut Queue)) {
         let mut queue = lock(&self.0.queue);
         change(&mut queue);
         queue.closed |= queue.close_when_idle && queue.holds == 0;
+        queue.closed |= queue.close_beyond.is_some_and(|most| queue.bytes.len() > most);
         let closed = queue.closed;
         let writer = if closed || !queue.bytes.is_empty() { queue.writer.take() } else { None };
         drop(queue);

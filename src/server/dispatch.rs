@@ -12,10 +12,10 @@ use super::subscribers::{Seat, Subscriber};
 use crate::Role;
 use crate::capability::set::members_of;
 use crate::caps::ClientTasksExtension;
-use crate::connection::{Incoming, Responder, lock};
+use crate::connection::{Incoming, Members, Responder, lock};
 use crate::negotiation::{ItemKind, Reason, Refusal};
 use crate::protocol::method::Method;
-use crate::protocol::{LogLevel, RawJson, Reference, RpcError, SubscriptionFilter};
+use crate::protocol::{LogLevel, RawJson, Reference, ResultType, RpcError, SubscriptionFilter, meta_key};
 use crate::text::Inert;
 
 /// The longest URI that can be subscribed to. It is kept for as long as the subscription.
@@ -98,7 +98,8 @@ impl Receiving<'_> {
                     Plan::Reply(result) => Ok(result),
                     Plan::Listen(_) => {
                         let _seat = seat;
-                        std::future::pending().await
+                        request.incoming.peer.closed().await;
+                        Ok(request.end_of_subscription())
                     }
                 }
             }
@@ -266,6 +267,15 @@ impl Receiving<'_> {
 }
 
 impl Request {
+    /// The result with which the server ends a subscription.
+    fn end_of_subscription(&self) -> String {
+        Members::text(256, |result| {
+            result.value("resultType", &ResultType::Complete).object("_meta", |meta| {
+                meta.merge(&self.core.result_meta).value(meta_key::SUBSCRIPTION_ID, &self.incoming.id);
+            });
+        })
+    }
+
     fn listen(&self, filter: &SubscriptionFilter) -> Seat {
         let lists = [
             (filter.tools_list_changed, Method::ToolsChanged),

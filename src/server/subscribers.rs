@@ -40,9 +40,12 @@ impl Subscribers {
     }
 
     pub(super) fn resource_updated(&self, uri: &str) {
-        let follows =
-            |subscriber: &&Subscriber| enclosing_uris(uri).any(|whole| subscriber.uris.contains(whole));
-        for subscriber in lock(&self.0).all.values().filter(follows) {
+        for subscriber in lock(&self.0).all.values() {
+            let Some(whole) = enclosing_uris(uri).find(|whole| subscriber.uris.contains(*whole)) else {
+                continue;
+            };
+            // One who is not reading is told only of what it subscribed to, since that repeats.
+            let uri = if subscriber.outbox.overdrawn().is_some() { whole } else { uri };
             subscriber.send(Method::ResourceUpdated, |params| _ = params.value("uri", uri));
         }
     }
