@@ -3,7 +3,7 @@
 
 #![cfg_attr(docsrs, feature(doc_cfg))]
 // The lower layers serve both roles, so only a build with both can tell what is unused.
-#![cfg_attr(not(all(feature = "client", feature = "server")), allow(dead_code, unused_imports))]
+#![cfg_attr(not(all(feature = "client", feature = "http-server")), allow(dead_code, unused_imports))]
 
 // Lets the macros name this crate from inside it.
 extern crate self as mcp_typestate;

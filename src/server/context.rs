@@ -119,6 +119,12 @@ impl<S, T, V> Context<S, T, V> {
         self.request.origin.caller.as_deref()
     }
 
+    /// The `X` that your middleware put into the extensions of the HTTP request, if it did.
+    #[cfg(feature = "http-server")]
+    pub fn http_extension<X: Send + Sync + 'static>(&self) -> Option<&X> {
+        self.request.origin.extensions.as_ref()?.get()
+    }
+
     /// The request's `_meta`.
     pub fn meta(&self) -> Object {
         self.request.meta()

@@ -26,6 +26,9 @@ pub(super) struct Entry<D> {
     pub handler: Handler,
     /// The definition as each revision is sent it.
     json: [OnceLock<String>; Revision::ALL.len()],
+    /// The arguments of a tool that are mirrored in headers.
+    #[cfg(feature = "http-server")]
+    pub mirrors: OnceLock<Result<Vec<crate::transport::http::headers::Mirror>, String>>,
 }
 
 pub(super) struct Handler {
@@ -82,7 +85,13 @@ impl Handler {
 
 impl<D> Entry<D> {
     pub(super) fn new(definition: D, handler: Handler) -> Arc<Self> {
-        Arc::new(Entry { definition, handler, json: Default::default() })
+        Arc::new(Entry {
+            definition,
+            handler,
+            json: Default::default(),
+            #[cfg(feature = "http-server")]
+            mirrors: OnceLock::new(),
+        })
     }
 
     pub(super) fn json<L: Clone + Shape + Serialize>(

@@ -33,9 +33,12 @@ mod entry;
 mod error;
 mod form;
 mod handle;
+#[cfg(feature = "http-server")]
+mod http;
 mod input;
 mod lists;
 mod output;
+mod recent;
 mod register;
 mod request;
 mod rounds;
@@ -58,6 +61,8 @@ pub use builder::{BuildError, ServerBuilder};
 pub use context::{Cancellation, Context, Sending};
 pub use error::HandlerError;
 pub use handle::{Announcements, ServerHandle};
+#[cfg(feature = "http-server")]
+pub use http::{Caller, HttpBody, HttpLimits, HttpService};
 pub use input::{Input, InputError};
 pub use output::{IntoPrompt, IntoResource, IntoToolResult, Structured};
 
@@ -97,7 +102,7 @@ impl Server {
     ///
     /// As for [`serve`](Self::serve).
     pub async fn serve_as(&self, caller: impl Into<String>, stream: Stream) -> io::Result<()> {
-        self.serve_from(Origin { caller: Some(caller.into().into()) }, stream).await
+        self.serve_from(Origin::of(caller.into()), stream).await
     }
 
     /// Serves one client on a task of its own, and returns the client's end of the connection.

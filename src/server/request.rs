@@ -16,6 +16,7 @@ use crate::connection::{Incoming, Members, lock, text, write_notification};
 use crate::negotiation::Requirement;
 use crate::protocol::method::Method;
 use crate::protocol::{ElicitUrlParams, LogLevel, LogMessage, Object, Progress, RawJson, RpcError, Shape};
+use crate::text::Inert;
 
 pub(super) struct Request {
     pub core: Arc<Core>,
@@ -78,7 +79,11 @@ pub(super) fn required_text<'a>(value: Option<&'a RawValue>, name: &str) -> Resu
         .ok_or_else(|| RpcError::invalid_params(format_args!("`{name}` must be a string")))
 }
 
-impl Params<'_> {
+impl<'a> Params<'a> {
+    pub(super) fn parse(text: &'a str) -> Result<Self, RpcError> {
+        serde_json::from_str(text).map_err(|error| RpcError::invalid_params(Inert::long(&error.to_string())))
+    }
+
     /// PHP writes an empty object as `[]`.
     pub(super) fn arguments(&self) -> &str {
         self.arguments.map(RawValue::get).filter(|json| *json != "[]").unwrap_or("{}")

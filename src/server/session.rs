@@ -7,15 +7,16 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::builder::Core;
+use super::recent::RecentClients;
 use super::request::{Meta, Params, required_text};
 use super::subscribers::{Seat, Subscriber};
-use crate::connection::{Closed, Output, Peer, Receiver, Responder, lock};
+use crate::connection::{Closed, Output, Peer, Receiver, Responder};
 use crate::negotiation::{Advertisement, Gate, ItemKind, Reason, Record, Refusal, capabilities};
 use crate::protocol::method::Method;
 use crate::protocol::{InitializeResult, LogLevel, Object, RawJson, RpcError, meta_key};
 use crate::revision::Revision;
 use crate::text::Inert;
-use crate::{ClientSide, Policy, Role};
+use crate::{ClientSide, Limits, Policy, Role};
 
 /// Dropping it cancels the client's requests.
 pub(super) struct Session {
@@ -23,9 +24,7 @@ pub(super) struct Session {
     pub peer: Arc<Peer>,
     /// Set by the first `initialize` that succeeds.
     pub handshake: OnceLock<Handshake>,
-    /// The last request's revision, capabilities and name as it wrote them, and their negotiation.
-    /// It is only a cache: each request is judged by what it says itself.
-    last_stateless: Mutex<Option<([String; 3], Arc<ClientView>)>>,
+    recent: Arc<RecentClients>,
 }
 
 pub(super) struct Handshake {
@@ -48,6 +47,8 @@ pub(super) struct ClientView {
 #[derive(Clone, Default)]
 pub(super) struct Origin {
     pub caller: Option<Arc<str>>,
+    #[cfg(feature = "http-server")]
+    pub extensions: Option<Arc<http::Extensions>>,
 }
 
 /// A session, for the messages of one origin.
@@ -56,10 +57,25 @@ pub(super) struct Receiving<'a> {
     pub origin: Origin,
 }
 
+impl Origin {
+    pub(super) fn of(caller: String) -> Self {
+        Origin {
+            caller: Some(caller.into()),
+            #[cfg(feature = "http-server")]
+            extensions: None,
+        }
+    }
+}
+
 impl Session {
     pub(super) fn new(core: &Arc<Core>) -> Self {
-        let peer = Peer::new(Role::Server, core.settings.limits);
-        Session { core: Arc::clone(core), peer, handshake: OnceLock::new(), last_stateless: Mutex::default() }
+        Session::sharing(core, core.settings.limits, Arc::new(RecentClients::new(1)))
+    }
+
+    /// For a transport on which one client's requests arrive in many sessions.
+    pub(super) fn sharing(core: &Arc<Core>, limits: Limits, recent: Arc<RecentClients>) -> Self {
+        let peer = Peer::new(Role::Server, limits);
+        Session { core: Arc::clone(core), peer, handshake: OnceLock::new(), recent }
     }
 
     pub(super) fn receiving_from(&self, origin: Origin) -> Receiving<'_> {
@@ -176,11 +192,11 @@ impl Session {
             }
     }
 
-    fn stateless_client(&self, meta: Meta<'_>) -> Result<Arc<ClientView>, RpcError> {
+    pub(super) fn stateless_client(&self, meta: Meta<'_>) -> Result<Arc<ClientView>, RpcError> {
         let written =
             [meta.version, meta.capabilities, meta.info].map(|member| member.map_or("null", RawValue::get));
-        if let Some((_, client)) = lock(&self.last_stateless).as_ref().filter(|(last, _)| *last == written) {
-            return Ok(Arc::clone(client));
+        if let Some(client) = self.recent.find(written) {
+            return Ok(client);
         }
         let lacking = |key: &str| {
             let or = if self.core.newest(true).is_some() { ", or send `initialize` first" } else { "" };
@@ -203,7 +219,7 @@ impl Session {
         if self.handshake.get().is_none() {
             self.peer.set_revision(client.revision);
         }
-        *lock(&self.last_stateless) = Some((written.map(str::to_owned), Arc::clone(&client)));
+        self.recent.keep(written, &client);
         Ok(client)
     }
 
@@ -230,15 +246,10 @@ impl Drop for Session {
     }
 }
 
-impl Receiver for Receiving<'_> {
-    fn request(&self, name: &str, text: &str, responder: Responder) {
+impl Receiving<'_> {
+    /// Answers a request in the era that it belongs to.
+    pub(super) fn route(&self, name: &str, text: &str, params: &Params<'_>, responder: Responder) {
         let (session, method) = (self.session, Method::parse(name));
-        let params: Params<'_> = match serde_json::from_str(text) {
-            Ok(params) => params,
-            Err(error) => {
-                return responder.reply(Err(&RpcError::invalid_params(Inert::long(&error.to_string()))));
-            }
-        };
         let meta = params.meta.unwrap_or_default();
         let client = match method {
             _ if session.is_stateless(meta, method) => session.stateless_client(meta),
@@ -247,7 +258,16 @@ impl Receiver for Receiving<'_> {
             _ => session.initialized_client(name, method),
         };
         match client {
-            Ok(client) => self.dispatch(client, name, method, (text, &params), responder),
+            Ok(client) => self.dispatch(client, name, method, (text, params), responder),
+            Err(error) => responder.reply(Err(&error)),
+        }
+    }
+}
+
+impl Receiver for Receiving<'_> {
+    fn request(&self, name: &str, text: &str, responder: Responder) {
+        match Params::parse(text) {
+            Ok(params) => self.route(name, text, &params, responder),
             Err(error) => responder.reply(Err(&error)),
         }
     }

@@ -8,7 +8,7 @@
 
 #[cfg(feature = "client")]
 mod child;
-#[cfg(feature = "http-client")]
+#[cfg(any(feature = "http-client", feature = "http-server"))]
 pub(crate) mod http;
 mod lines;
 #[cfg(feature = "server")]
