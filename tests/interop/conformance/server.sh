@@ -1,0 +1,38 @@
+#!/usr/bin/env bash
+# Runs the official conformance suite against conformance-server, and fails unless every scored
+# scenario passes. Run ../install.sh first. Name revisions to run only those.
+set -euo pipefail
+interop=$(realpath "$(dirname "$0")/..")
+export PATH=$interop/.peers/bin:$PATH
+
+# How many scenarios each revision scores, so that a run that skips some cannot pass.
+declare -A scored=([2025-11-25]=30 [2026-07-28]=37)
+revisions=("$@")
+[[ $# -gt 0 ]] || revisions=(2025-11-25 2026-07-28)
+
+cargo build --manifest-path "$interop/Cargo.toml" --locked --bin conformance-server
+exec {output}< <(exec "${CARGO_TARGET_DIR:-$interop/target}/debug/conformance-server" --port 0)
+server=$!
+log=$(mktemp)
+trap 'kill "$server"; rm -f "$log"' EXIT
+read -r -t 30 url <&"$output"
+
+for revision in "${revisions[@]}"; do
+  status=0
+  timeout 600 "$interop/node_modules/.bin/conformance" server --url "$url" --requirements "$revision" \
+    >"$log" 2>&1 || status=$?
+  # The summary has a line for each scenario, and then names those that are not scored.
+  passed=$(awk '
+    /^=== SUMMARY/ { part = "all" }
+    /^Not scored/ { part = "unscored" }
+    part == "all" && $1 == "✓" && $3 > 0 { sub(/:$/, "", $2); passed[$2] = 1 }
+    part == "unscored" { delete passed[$2] }
+    END { for (name in passed) count++; print count + 0 }' "$log")
+  if [[ $status -ne 0 || $passed -ne ${scored[$revision]} ]]; then
+    cat "$log"
+    echo "server.sh: $passed of ${scored[$revision]} scored scenarios of $revision passed" >&2
+    exit 1
+  fi
+  sed -n '/^Not scored/,$p' "$log"
+  echo "conformance server $revision: $passed of ${scored[$revision]} scored scenarios passed"
+done
