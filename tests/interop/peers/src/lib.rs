@@ -37,6 +37,16 @@ pub fn python_server() -> Command {
     command
 }
 
+/// The `mcp-typestate` command that `lock.sh` used.
+pub fn cli() -> Command {
+    Command::new(installed(".peers/bin/mcp-typestate"))
+}
+
+/// A lock file that `lock.sh` wrote.
+pub fn lock_file(name: &str) -> PathBuf {
+    installed(&format!(".peers/locks/{name}.mcp.lock"))
+}
+
 fn script(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("scripts").join(name)
 }

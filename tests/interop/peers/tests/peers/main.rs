@@ -1,5 +1,9 @@
 //! Our client against other people's servers, and their clients against our server.
 
+#[cfg(feature = "locks")]
+mod contracts;
+#[cfg(feature = "locks")]
+mod drift;
 mod everything;
 mod everything_2025;
 mod filesystem;
