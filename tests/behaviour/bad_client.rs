@@ -9,6 +9,10 @@ use serde_json::{Value, json};
 
 use crate::support::{Raw, hello, stateless};
 
+async fn faulty(_: Context, _: NoArguments) -> Result<(), HandlerError> {
+    panic!("a fault in a handler")
+}
+
 fn server() -> Server {
     let mut limits = Limits::default();
     limits.message_bytes = 100_000;
@@ -20,9 +24,7 @@ fn server() -> Server {
         .limits(limits)
         .tool("add", "", |_: Context, _: NoArguments| async { Ok("added") })
         .tool("slow", "", slow)
-        .tool("panic", "", |_: Context, _: NoArguments| async {
-            None::<Result<(), HandlerError>>.expect("a fault in a handler")
-        })
+        .tool("panic", "", faulty)
         .build()
         .unwrap()
 }
