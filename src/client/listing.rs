@@ -10,6 +10,7 @@ use serde_json::value::RawValue;
 use super::operation::{Operation, Subject};
 use crate::Error;
 use crate::connection::Members;
+use crate::protocol::measure::Measure;
 use crate::protocol::method::Method;
 use crate::protocol::{
     ListPromptsResult, ListResourceTemplatesResult, ListResourcesResult, ListToolsResult, Prompt, RawJson,
@@ -76,14 +77,14 @@ pub(super) struct Listing<T> {
 }
 
 impl Operation {
-    /// One page, and its size in bytes.
-    pub(super) async fn page<P: Page>(&mut self, cursor: Option<&str>) -> Result<(P, usize), Error> {
+    /// One page, and its text.
+    pub(super) async fn page<P: Page>(&mut self, cursor: Option<&str>) -> Result<(P, String), Error> {
         let params = Members::text(32, |params| {
             cursor.into_iter().for_each(|cursor| _ = params.value("cursor", cursor))
         });
         let (_, reply) = self.call_for_text(Subject::Method(P::METHOD), &params).await?;
         let page = serde_json::from_str(&reply).or_else(|_| self.salvage(&reply))?;
-        Ok((page, reply.len()))
+        Ok((page, reply))
     }
 
     /// Reads item by item, so that an odd one does not take the others with it.
@@ -130,11 +131,20 @@ impl Operation {
         let limits = self.session.peer.limits;
         let mut listing = Listing { items: Vec::new(), ttl: None };
         let (mut cursor, mut seen, mut bytes) = (None::<String>, HashSet::new(), 0);
+        let (mut uncounted, mut values) = (Vec::new(), 0);
         for _ in 0..limits.pages {
-            let (mut page, size) = self.page::<P>(cursor.as_deref()).await?;
-            bytes += size;
+            let (mut page, text) = self.page::<P>(cursor.as_deref()).await?;
+            bytes += text.len();
             if bytes > limits.message_bytes {
                 return Err(Error::LimitExceeded { limit: "message_bytes", most: limits.message_bytes });
+            }
+            // A list of fewer bytes cannot have too many values, so its pages are never scanned.
+            uncounted.push(text);
+            if bytes >= limits.values {
+                values += uncounted.drain(..).map(|text| Measure::of(text.as_bytes()).values).sum::<usize>();
+            }
+            if values > limits.values {
+                return Err(Error::LimitExceeded { limit: "values", most: limits.values });
             }
             let ttl = page.ttl_ms().map(|ms| Duration::from_millis(ms.try_into().unwrap_or(0)));
             listing.ttl = listing.ttl.into_iter().chain(ttl).min();

@@ -16,6 +16,9 @@ pub struct Limits {
     pub message_bytes: usize,
     /// How deep the arrays and objects of a message may nest: 100. The JSON parser itself stops at 128.
     pub nesting: usize,
+    /// The keys and values in one message, or in all pages of one list: 1,000,000. Parsed, each takes
+    /// tens to hundreds of bytes, however short its text.
+    pub values: usize,
     /// Requests that run at once, in each direction: 1,024. Our own further calls wait. The peer's
     /// wait too, and get an error if no running request ends within a quarter of a second.
     pub requests_in_flight: usize,
@@ -40,6 +43,7 @@ impl Default for Limits {
         Limits {
             message_bytes: 32 << 20,
             nesting: 100,
+            values: 1_000_000,
             requests_in_flight: 1024,
             queued_bytes: 4 << 20,
             pages: 1000,

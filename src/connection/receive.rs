@@ -7,9 +7,10 @@ use serde_json::value::RawValue;
 
 use super::envelope::{Envelope, Id, is_version, text};
 use super::incoming::{Batch, Destination};
-use super::skim::{Guess, nests_deeper_than};
+use super::skim::Guess;
 use super::{Error, Outbox, Output, Peer, Receiver, Responder, Skim, lock};
 use crate::Role;
+use crate::protocol::measure::{Measure, RESERVED_KEY};
 use crate::protocol::method::Method;
 use crate::protocol::{Progress, RpcError};
 use crate::revision::Revision;
@@ -20,6 +21,8 @@ use crate::text::Inert;
 pub(crate) enum Fault {
     TooLarge,
     TooDeep,
+    TooManyValues,
+    ReservedKey,
     NotJson(String),
     Invalid(&'static str),
 }
@@ -30,15 +33,24 @@ impl Peer {
     /// This waits only to hold back a peer that sends more requests than the limits allow.
     pub(crate) async fn receive(self: &Arc<Self>, bytes: &[u8], receiver: &impl Receiver, outbox: &Outbox) {
         let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).trim_ascii();
-        let read = match str::from_utf8(bytes) {
+        let read = match self.text_within_limits(bytes) {
             Ok("") => Ok(()),
-            Err(error) => Err(Fault::NotJson(error.to_string())),
-            Ok(_) if nests_deeper_than(bytes, self.limits.nesting) => Err(Fault::TooDeep),
+            Err(fault) => Err(fault),
             Ok(json) if json.starts_with('[') => self.batch(json, receiver, outbox).await,
             Ok(json) => self.message(json, receiver, outbox, None).await,
         };
         if let Err(fault) = read {
             self.reject(&Skim::of(bytes), bytes, &fault, outbox).await;
+        }
+    }
+
+    fn text_within_limits<'a>(&self, bytes: &'a [u8]) -> Result<&'a str, Fault> {
+        let json = str::from_utf8(bytes).map_err(|error| Fault::NotJson(error.to_string()))?;
+        match Measure::if_in_doubt(bytes, self.limits.nesting, self.limits.values) {
+            Some(measure) if measure.depth > self.limits.nesting => Err(Fault::TooDeep),
+            Some(measure) if measure.values > self.limits.values => Err(Fault::TooManyValues),
+            Some(measure) if measure.has_reserved_key => Err(Fault::ReservedKey),
+            _ => Ok(json),
         }
     }
 
@@ -234,6 +246,10 @@ impl Peer {
             Fault::TooDeep => {
                 invalid(&format_args!("the message nests deeper than {} levels", self.limits.nesting))
             }
+            Fault::TooManyValues => {
+                invalid(&format_args!("the message has more than {} keys and values", self.limits.values))
+            }
+            Fault::ReservedKey => invalid(&RESERVED_KEY),
             Fault::NotJson(cause) => {
                 RpcError::new(RpcError::PARSE_ERROR, format_args!("the message is not JSON: {cause}"))
             }
@@ -247,6 +263,8 @@ impl Peer {
                 Error::LimitExceeded { limit: "message_bytes", most: self.limits.message_bytes }
             }
             Fault::TooDeep => Error::LimitExceeded { limit: "nesting", most: self.limits.nesting },
+            Fault::TooManyValues => Error::LimitExceeded { limit: "values", most: self.limits.values },
+            Fault::ReservedKey => Error::invalid_reply(RESERVED_KEY),
             Fault::NotJson(cause) => Error::invalid_reply(format_args!("it is not JSON: {cause}")),
             Fault::Invalid(cause) => Error::invalid_reply(cause),
         }

@@ -6,7 +6,6 @@ use super::envelope::{Id, MOST_ID_BYTES};
 #[derive(Debug, Default)]
 pub(crate) struct Skim {
     depth: usize,
-    deepest: usize,
     in_string: bool,
     escaped: bool,
     ended: bool,
@@ -56,10 +55,7 @@ impl Skim {
         }
         match byte {
             b' ' | b'\t' | b'\r' | b'\n' => {}
-            b'{' | b'[' => {
-                self.depth += 1;
-                self.deepest = self.deepest.max(self.depth);
-            }
+            b'{' | b'[' => self.depth += 1,
             _ if self.depth == 0 => self.ended = true,
             b'}' | b']' => {
                 if self.depth == 1 {
@@ -114,11 +110,6 @@ impl Skim {
     }
 }
 
-pub(super) fn nests_deeper_than(bytes: &[u8], most: usize) -> bool {
-    // Most messages have too few brackets to need the scan.
-    memchr::memchr2_iter(b'{', b'[', bytes).nth(most).is_some() && Skim::of(bytes).deepest > most
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -140,11 +131,5 @@ mod tests {
             Guess::Request(Id::Text("a".into()))
         );
         assert_eq!(Skim::of(b"starting {\"id\":1,\"result\":{}}").guess(), Guess::Unknown);
-    }
-
-    #[test]
-    fn brackets_in_strings_are_not_nesting() {
-        assert!(!nests_deeper_than(br#"{"a":"[[[[[[","b":[[]]}"#, 3));
-        assert!(nests_deeper_than(br#"{"a":[[[]]]}"#, 3));
     }
 }

@@ -12,6 +12,7 @@ use crate::Role;
 use crate::capability::path;
 use crate::policy::Definition;
 use crate::protocol::Tool;
+use crate::protocol::measure::{Measure, RESERVED_KEY};
 use crate::revision::Revision;
 use crate::text::{Inert, inert_json};
 
@@ -109,6 +110,9 @@ impl Lock {
 fn parse(text: &str, most_bytes: usize) -> Result<Lock, Cause> {
     if text.len() > most_bytes {
         return Err(Cause::TooLarge(most_bytes));
+    }
+    if Measure::of(text.as_bytes()).has_reserved_key {
+        return Err(Cause::Inconsistent(RESERVED_KEY.to_owned()));
     }
     let text = text.trim_start_matches('\u{feff}');
     let Header { lock_version } = serde_json::from_str(text).map_err(Cause::Json)?;

@@ -102,11 +102,16 @@ pub(super) fn from_strings(json: &str, schema: &Object) -> String {
         let kinds = wanted.as_array().map_or(std::slice::from_ref(wanted), Vec::as_slice);
         if !kinds.iter().any(|kind| kind == "string")
             && kinds.iter().any(|kind| kind == "integer" || kind == "number" || kind == "boolean")
-            && let Some(parsed @ (Value::Number(_) | Value::Bool(_))) =
-                value.as_str().and_then(|text| serde_json::from_str(text).ok())
+            && let Some(parsed) = value.as_str().and_then(scalar)
         {
             *value = parsed;
         }
     }
     Value::Object(values).to_string()
+}
+
+/// Anything else is left unparsed, since no limit has looked inside the string.
+fn scalar(text: &str) -> Option<Value> {
+    let may_be_scalar = !text.contains(['{', '[', '"']);
+    may_be_scalar.then(|| serde_json::from_str(text).ok())?.filter(|value: &Value| !value.is_null())
 }

@@ -12,11 +12,15 @@ use super::request::{Meta, Params, required_text};
 use super::subscribers::{Seat, Subscriber};
 use crate::connection::{Closed, Output, Peer, Receiver, Responder};
 use crate::negotiation::{Advertisement, Gate, ItemKind, Reason, Record, Refusal, capabilities};
+use crate::protocol::measure::Measure;
 use crate::protocol::method::Method;
 use crate::protocol::{InitializeResult, LogLevel, Object, RawJson, RpcError, meta_key};
 use crate::revision::Revision;
 use crate::text::Inert;
 use crate::{ClientSide, Limits, Policy, Role};
+
+/// The keys and values in what a client says about itself, which is kept parsed for as long as it is served.
+const MOST_ADVERTISED_VALUES: usize = 2000;
 
 /// Dropping it cancels the client's requests.
 pub(super) struct Session {
@@ -83,6 +87,9 @@ impl Session {
     }
 
     fn initialize(&self, params: &str, responder: Responder) {
+        if let Err(error) = check_advertisement(params) {
+            return responder.reply(Err(&error));
+        }
         let mut params: Value = serde_json::from_str(params).unwrap_or_default();
         params.as_object_mut().map(|params| params.remove("_meta"));
         if let Some(first) = self.handshake.get() {
@@ -198,6 +205,7 @@ impl Session {
         if let Some(client) = self.recent.find(written) {
             return Ok(client);
         }
+        written.into_iter().try_for_each(check_advertisement)?;
         let lacking = |key: &str| {
             let or = if self.core.newest(true).is_some() { ", or send `initialize` first" } else { "" };
             RpcError::invalid_params(format_args!("put `{key}` into the request's `_meta`{or}"))
@@ -238,6 +246,15 @@ impl Session {
         }
         Ok(Arc::clone(&handshake.client))
     }
+}
+
+fn check_advertisement(json: &str) -> Result<(), RpcError> {
+    if Measure::has_more_values(json, MOST_ADVERTISED_VALUES) {
+        return Err(RpcError::invalid_params(format_args!(
+            "a client may describe itself in {MOST_ADVERTISED_VALUES} keys and values; advertise less"
+        )));
+    }
+    Ok(())
 }
 
 impl Drop for Session {

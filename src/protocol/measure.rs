@@ -1,0 +1,100 @@
+//! What JSON text would cost to parse, learned without parsing it.
+
+use memchr::{memchr2, memchr2_iter, memmem};
+
+/// serde_json parses the string under such a key as a document of its own, which no limit has seen.
+const RESERVED: &str = "$serde_json::private::";
+
+/// Why text with such a key is refused.
+pub(crate) const RESERVED_KEY: &str =
+    "a key begins with `$serde_json::private::`, which the JSON parser reserves; rename it";
+
+/// The result of one pass over any bytes. It means something only for JSON.
+#[derive(Debug, Default, PartialEq)]
+pub(crate) struct Measure {
+    pub depth: usize,
+    /// Keys and values, with an empty array or object counting twice.
+    pub values: usize,
+    pub has_reserved_key: bool,
+}
+
+impl Measure {
+    pub(crate) fn of(json: &[u8]) -> Self {
+        let (mut measure, mut depth) = (Measure { values: 1, ..Measure::default() }, 0_usize);
+        let (mut at, mut last_string) = (0, &[][..]);
+        while let Some(byte) = json.get(at) {
+            match byte {
+                b'"' => {
+                    last_string = string_at(&json[at..]);
+                    at += last_string.len() - 1;
+                }
+                b'{' | b'[' => {
+                    depth += 1;
+                    measure.depth = measure.depth.max(depth);
+                    measure.values += 1;
+                }
+                b'}' | b']' => depth = depth.saturating_sub(1),
+                b',' => measure.values += 1,
+                b':' => {
+                    measure.values += 1;
+                    measure.has_reserved_key |= is_reserved(std::mem::take(&mut last_string));
+                }
+                _ => {}
+            }
+            at += 1;
+        }
+        measure
+    }
+
+    /// `None` where a quick look shows that `json` is within both bounds and has no reserved key.
+    pub(crate) fn if_in_doubt(json: &[u8], depth: usize, values: usize) -> Option<Self> {
+        let has = |text: &str| memmem::find(json, text.as_bytes()).is_some();
+        let is_in_doubt = memchr2_iter(b'{', b'[', json).nth(depth).is_some()
+            || json.len() >= values
+            || (memchr2(b'$', b'\\', json).is_some() && (has(RESERVED) || has(r"\u00")));
+        is_in_doubt.then(|| Measure::of(json))
+    }
+
+    pub(crate) fn has_more_values(json: &str, most: usize) -> bool {
+        json.len() >= most && Measure::of(json.as_bytes()).values > most
+    }
+}
+
+/// The string that `json` begins with, and its quotes. All of `json` if it does not end.
+fn string_at(json: &[u8]) -> &[u8] {
+    let mut at = 1;
+    while let Some(found) = json.get(at..).and_then(|rest| memchr2(b'"', b'\\', rest)) {
+        if json[at + found] == b'"' {
+            return &json[..=at + found];
+        }
+        at += found + 2;
+    }
+    json
+}
+
+fn is_reserved(key: &[u8]) -> bool {
+    key.len() > RESERVED.len()
+        && matches!(key[1], b'$' | b'\\')
+        && serde_json::from_slice(key).is_ok_and(|key: String| key.starts_with(RESERVED))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_is_in_a_string_does_not_count() {
+        let measure = Measure::of(br#"{"a":"[[[,:\"[[\\","b":[[1,"$serde_json::private::x"]]}"#);
+        assert_eq!(measure, Measure { depth: 3, values: 8, has_reserved_key: false });
+    }
+
+    #[test]
+    fn a_reserved_key_is_found_however_it_is_spelled() {
+        for key in
+            ["$serde_json::private::x", r"\u0024serde_json::private::x", r"$serde_js\u006fn::private::x"]
+        {
+            let measure = Measure::if_in_doubt(format!(r#"[{{"{key}" : 1}}]"#).as_bytes(), 100, 1000);
+            assert!(measure.unwrap().has_reserved_key, "{key}");
+        }
+    }
+}
