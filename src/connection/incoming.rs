@@ -199,7 +199,7 @@ impl Incoming {
 impl Running {
     /// Holds the reader back, before a request of `bytes`, while there is reason to expect room.
     ///
-    /// It waits without end only for a peer that has sent more than the limit and reads no replies.
+    /// It waits without end only for a peer that has sent more requests than the limit and reads no replies.
     /// Two ends that keep to the limit therefore never wait for each other.
     pub(super) async fn admit(&self, peer: &Peer, outbox: &Outbox, bytes: usize) {
         loop {
@@ -209,9 +209,7 @@ impl Running {
                 (table.busy(), table.has_room(peer, bytes), table.stalled)
             };
             match outbox.overdrawn() {
-                Some(unread) if busy + unread >= peer.limits.requests_in_flight || !has_room => {
-                    outbox.room().await
-                }
+                Some(unread) if busy + unread >= peer.limits.requests_in_flight => outbox.room().await,
                 _ if has_room || stalled => return,
                 _ => {
                     if tokio::time::timeout(PATIENCE, ended).await.is_err() {
