@@ -31,7 +31,7 @@ impl Receiver for Inbound {
             _ => Err(Unanswered::Invalid(RpcError::method_not_found(name))),
         };
         match prepared {
-            Ok(answer) => responder.spawn(false, |_| answer),
+            Ok(answer) => responder.spawn(0, |_| answer),
             Err(Unanswered::Refused(code, refusal)) => responder.reply(Err(&RpcError::new(code, refusal))),
             Err(Unanswered::Invalid(error)) => responder.reply(Err(&error)),
         }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::future::poll_fn;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::pin;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::task::Poll;
 use std::time::Duration;
@@ -15,9 +15,13 @@ use super::envelope::{Id, write_reply};
 use super::outbox::Hold;
 use super::{Outbox, Peer, lock};
 use crate::protocol::RpcError;
+use crate::text::Inert;
 
 /// How long a request past the limit waits for a running one to end.
 const PATIENCE: Duration = Duration::from_millis(250);
+
+/// The most that an error made without a handler may say. Beyond that it echoes the request.
+const MOST_ERROR_BYTES: usize = 16 << 10;
 
 /// Answers one request, at once or from a task of its own.
 pub(crate) struct Responder {
@@ -38,7 +42,8 @@ pub(super) struct Destination {
 pub(super) struct Batch {
     pub outbox: Hold,
     pub replies: Mutex<Vec<u8>>,
-    pub most_bytes: usize,
+    pub peer: Arc<Peer>,
+    pub messages: usize,
 }
 
 /// A request that is running.
@@ -47,8 +52,8 @@ pub(crate) struct Incoming {
     pub id: Id,
     /// For messages that belong to this request.
     pub outbox: Outbox,
-    /// Whether it is a subscription, which is meant to stay open.
-    standing: bool,
+    /// How many subscriptions it holds. If any, it is meant to stay open.
+    subscriptions: usize,
     bytes: usize,
     /// Set when it is cancelled or answered.
     over: AtomicBool,
@@ -62,26 +67,41 @@ pub(crate) struct Incoming {
 pub(super) struct Running {
     table: Mutex<Table>,
     ended: Notify,
+    /// The bytes of the replies that all unfinished batches hold.
+    pub batched: AtomicUsize,
 }
 
 #[derive(Default)]
 struct Table {
     requests: HashMap<Id, Arc<Incoming>>,
+    /// The requests that hold subscriptions.
     standing: usize,
+    subscriptions: usize,
     bytes: usize,
     /// Whether we have waited in vain since a request last ended.
     stalled: bool,
 }
 
 impl Responder {
+    /// For a small reply: it is queued even if the peer reads nothing. A large one is [spawned](Self::spawn).
     pub(crate) fn reply(self, outcome: Result<&str, &RpcError>) {
-        self.destination.send(Some(Some(&self.id)), outcome);
+        let size = |error: &RpcError| {
+            error.message.len() + error.data.as_ref().map_or(0, |data| data.as_str().len())
+        };
+        let cut = outcome.err().filter(|error| size(error) > MOST_ERROR_BYTES);
+        let cut = cut.map(|error| RpcError::new(error.code, Inert::long(&error.message)));
+        self.destination.send(Some(Some(&self.id)), cut.as_ref().map_or(outcome, Err));
+    }
+
+    /// Whether the peer has left as much output unread as it may.
+    pub(crate) fn is_backed_up(&self) -> bool {
+        self.destination.outbox.overdrawn().is_some()
     }
 
     /// Answers with what `work` gives: the text of a result, or an error.
     ///
     /// It is dropped if the request is cancelled, and a panic in it fails only this request.
-    pub(crate) fn spawn<F>(self, standing: bool, work: impl FnOnce(Arc<Incoming>) -> F)
+    pub(crate) fn spawn<F>(self, subscriptions: usize, work: impl FnOnce(Arc<Incoming>) -> F)
     where
         F: Future<Output = Result<String, RpcError>> + Send + 'static,
     {
@@ -90,7 +110,7 @@ impl Responder {
             peer,
             id,
             outbox: destination.outbox.clone(),
-            standing,
+            subscriptions,
             bytes,
             over: AtomicBool::new(false),
             cancelled: AtomicBool::new(false),
@@ -122,19 +142,24 @@ impl Destination {
             return self.outbox.push(|bytes| write_reply(bytes, id, outcome));
         };
         let mut replies = lock(&batch.replies);
+        let (before, batched) = (replies.len(), &batch.peer.running.batched);
         let separator = if replies.is_empty() { b'[' } else { b',' };
         replies.push(separator);
-        let fits = replies.len() + outcome.map_or(0, str::len) <= batch.most_bytes;
+        let fits =
+            batched.load(Ordering::Relaxed) + outcome.map_or(0, str::len) <= batch.peer.limits.message_bytes;
         let too_large =
             RpcError::internal("the replies to this batch are too large; send its requests one by one");
         write_reply(&mut replies, id, if fits { outcome } else { Err(&too_large) });
+        batched.fetch_add(replies.len() - before, Ordering::Relaxed);
     }
 }
 
 impl Drop for Batch {
     fn drop(&mut self) {
         let replies = lock(&self.replies);
+        self.peer.running.batched.fetch_sub(replies.len(), Ordering::Relaxed);
         if !replies.is_empty() {
+            self.outbox.count_as(self.messages);
             self.outbox.push(|bytes| bytes.extend(replies.iter().chain(b"]")));
         }
     }
@@ -226,10 +251,10 @@ impl Running {
 
     fn begin(&self, incoming: &Arc<Incoming>) -> Result<(), RpcError> {
         let (mut table, peer) = (lock(&self.table), &incoming.peer);
-        if incoming.standing && table.standing >= peer.limits.subscriptions {
+        if table.subscriptions + incoming.subscriptions > peer.limits.subscriptions {
             return Err(RpcError::internal(format_args!(
                 "{} subscriptions are open; end one first",
-                table.standing
+                table.subscriptions
             )));
         }
         if !table.has_room(peer, incoming.bytes) {
@@ -237,7 +262,8 @@ impl Running {
                 format_args!("{} requests are running; send this one again when one has ended", table.busy());
             return Err(RpcError::internal(message));
         }
-        table.standing += usize::from(incoming.standing);
+        table.standing += usize::from(incoming.subscriptions > 0);
+        table.subscriptions += incoming.subscriptions;
         table.bytes += incoming.bytes;
         table.requests.insert(incoming.id.clone(), Arc::clone(incoming));
         Ok(())
@@ -246,7 +272,8 @@ impl Running {
     fn end(&self, incoming: &Incoming) {
         let mut table = lock(&self.table);
         table.requests.remove(&incoming.id);
-        table.standing -= usize::from(incoming.standing);
+        table.standing -= usize::from(incoming.subscriptions > 0);
+        table.subscriptions -= incoming.subscriptions;
         table.bytes -= incoming.bytes;
         table.stalled = false;
         drop(table);

@@ -64,6 +64,14 @@ impl Outbox {
         });
     }
 
+    /// Makes the next push count as that many `messages`, if the queue is full.
+    pub(super) fn count_as(&self, messages: usize) {
+        let mut queue = lock(&self.0.queue);
+        if queue.bytes.len() > self.0.most_bytes {
+            queue.overdrawn += messages.saturating_sub(1);
+        }
+    }
+
     /// For a notice that says no more when it is repeated. While the queue is full, repeats are dropped.
     pub(crate) fn push_notice(&self, write: impl FnOnce(&mut Vec<u8>)) {
         let mut message = Vec::new();

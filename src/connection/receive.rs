@@ -1,5 +1,6 @@
 //! Sorts each incoming message, and answers those that are not valid.
 
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
 
 use serde::Deserialize;
@@ -108,8 +109,13 @@ impl Peer {
         if !(1..=self.limits.requests_in_flight).contains(&messages.len()) {
             return Err(Fault::Invalid("the batch is empty, or holds more requests than may be in flight"));
         }
-        let most_bytes = self.limits.message_bytes;
-        let batch = Arc::new(Batch { outbox: outbox.hold(), replies: Mutex::default(), most_bytes });
+        if self.running.batched.load(Ordering::Relaxed) > self.limits.message_bytes {
+            return Err(Fault::Invalid(
+                "unfinished batches hold too many replies; send this one when one has ended",
+            ));
+        }
+        let (peer, replies) = (Arc::clone(self), Mutex::default());
+        let batch = Arc::new(Batch { outbox: outbox.hold(), replies, peer, messages: messages.len() });
         for message in messages {
             if let Err(fault) = self.message(message.get(), receiver, outbox, Some(&batch)).await {
                 let (bytes, batch) = (message.get().as_bytes(), Some(Arc::clone(&batch)));

@@ -26,6 +26,7 @@ enum Plan {
     Reply(String),
     /// Run a handler with these arguments.
     Run(Arc<dyn HasHandler>, Arguments),
+    List(Method, usize),
     ListResources(usize),
     Listen(SubscriptionFilter),
 }
@@ -61,6 +62,10 @@ impl Receiving<'_> {
             .and_then(|log_level| Ok((self.plan(&client, name, method, text, params)?, log_level)))
         {
             Ok((Plan::Reply(result), _)) => return responder.reply(Ok(&result)),
+            // A list can be large, so for a client that reads nothing it waits its turn like a handler.
+            Ok((Plan::List(method, start), _)) if !responder.is_backed_up() => {
+                return responder.reply(self.session.core.list(&client, method, start).as_deref());
+            }
             Err(error) => return responder.reply(Err(&client.fit(error))),
             Ok(planned) => planned,
         };
@@ -82,10 +87,18 @@ impl Receiving<'_> {
             last_progress: Mutex::new(f64::NEG_INFINITY),
             inputs: Mutex::default(),
         };
-        responder.spawn(matches!(plan, Plan::Listen(_)), |incoming| {
+        let subscriptions = match &plan {
+            Plan::Listen(filter) => filter.resource_subscriptions.as_ref().map_or(0, Vec::len).max(1),
+            _ => 0,
+        };
+        let may_acknowledge = subscriptions > 0 && !responder.is_backed_up();
+        responder.spawn(subscriptions, |incoming| {
             let request = Arc::new(request(incoming));
             // Seated here and not in the task, so that a request that follows this one cannot be missed.
-            let seat = if let Plan::Listen(filter) = &plan { Some(request.listen(filter)) } else { None };
+            let seat = match &plan {
+                Plan::Listen(filter) if may_acknowledge => Some(request.listen(filter)),
+                _ => None,
+            };
             async move {
                 match plan {
                     Plan::Run(entry, Arguments::Within(range)) => {
@@ -94,10 +107,11 @@ impl Receiving<'_> {
                     Plan::Run(entry, Arguments::Made(json)) => {
                         Box::pin(request.run(entry.handler(), &json, is_retry)).await
                     }
+                    Plan::List(method, start) => request.core.list(&request.client, method, start),
                     Plan::ListResources(start) => Box::pin(request.list_resources(start)).await,
                     Plan::Reply(result) => Ok(result),
-                    Plan::Listen(_) => {
-                        let _seat = seat;
+                    Plan::Listen(filter) => {
+                        let _seat = seat.unwrap_or_else(|| request.listen(&filter));
                         request.incoming.peer.closed().await;
                         Ok(request.end_of_subscription())
                     }
@@ -157,7 +171,7 @@ impl Receiving<'_> {
             }
             Method::ResourcesRead => self.find_resource(&required_text(params.uri, "uri")?),
             Method::ToolsList | Method::PromptsList | Method::TemplatesList => {
-                core.list(client, method, start(params)?).map(Plan::Reply)
+                Ok(Plan::List(method, start(params)?))
             }
             Method::ResourcesList => start(params).map(Plan::ListResources),
             Method::Complete => {
