@@ -13,13 +13,16 @@ use super::operation::Operation;
 use super::session::{Session, State};
 use crate::connection::BoxFuture;
 use crate::negotiation::{Drift, ItemKind, Reason, Record};
-use crate::policy::{Difference, Digest};
+use crate::policy::{Definition, Difference, Digest};
 use crate::protocol::{ListPromptsResult, ListToolsResult, Prompt, Tool};
 use crate::{Error, Policy};
 
 /// The least time between two listings that no call is waiting for. It also stands in for a
 /// `ttlMs` of 0, which is the default of most servers, unless the policy pins definitions.
 const PAUSE: Duration = Duration::from_secs(1);
+
+/// The questions that one session asks. Each answer is kept, and a server can make up names without end.
+const MOST_APPROVALS: usize = 10_000;
 
 pub(super) type Approver = Arc<dyn Fn(Approval) -> BoxFuture<bool> + Send + Sync>;
 
@@ -47,7 +50,13 @@ pub(super) struct Catalog {
     /// Whether the policy has a list of prompts. Otherwise there is nothing to hold them against.
     follows_prompts: bool,
     /// The questions that have been answered. It is locked while one is open.
-    answered: Mutex<HashSet<(ItemKind, String, Option<Digest>)>>,
+    answered: Mutex<Answered>,
+}
+
+#[derive(Default)]
+struct Answered {
+    count: usize,
+    refused_changes: HashSet<(ItemKind, String, Option<Digest>)>,
 }
 
 #[derive(Default)]
@@ -210,6 +219,7 @@ impl Session {
         let mut answered = self.catalog.answered.lock().await;
         let record = Arc::clone(&self.state().record);
         let withheld = record.decision.tools.withheld.iter().chain(&record.decision.prompts.withheld);
+        let mut answers = Answers(self, Vec::new());
         for refusal in withheld {
             let (kind, name, changed) =
                 (refusal.kind, &refusal.name, refusal.reason == Reason::ChangedSinceApproval);
@@ -217,10 +227,15 @@ impl Session {
             let question = (kind, name.clone(), definition.map(|definition| definition.digest));
             if !(refusal.is_new || changed)
                 || (kind == ItemKind::Tool && definition.is_none())
-                || answered.contains(&question)
+                || answered.refused_changes.contains(&question)
             {
                 continue;
             }
+            if answered.count >= MOST_APPROVALS {
+                return self
+                    .warn(format!("{MOST_APPROVALS} approvals have been asked for; the rest is withheld"));
+            }
+            answered.count += 1;
             let tool = definition.and_then(|definition| definition.tool.as_deref().cloned());
             let approved = approver(Approval {
                 kind,
@@ -231,19 +246,33 @@ impl Session {
             })
             .await;
             if !approved && changed {
-                answered.insert(question);
+                answered.refused_changes.insert(question);
                 continue;
             }
-            self.redecide(|record| {
-                let policy = &mut record.policy;
-                match (definition, approved) {
-                    (Some(definition), true) => policy.approve((name.clone(), definition.clone())),
-                    (Some(_), false) => policy.tools.add_declined(name.clone()),
-                    (None, true) => policy.prompts.allow(name.clone()),
-                    (None, false) => policy.prompts.add_declined(name.clone()),
-                }
-            });
+            answers.1.push((name.clone(), definition.cloned(), approved));
         }
+    }
+}
+
+/// Answers by name, with the definition if it is a tool's. They take effect together, on drop,
+/// because deciding afresh after each would take quadratic time.
+struct Answers<'a>(&'a Session, Vec<(String, Option<Definition>, bool)>);
+
+impl Drop for Answers<'_> {
+    fn drop(&mut self) {
+        if self.1.is_empty() {
+            return;
+        }
+        self.0.redecide(|Record { policy, .. }| {
+            for (name, definition, approved) in self.1.drain(..) {
+                match (definition, approved) {
+                    (Some(definition), true) => policy.approve((name, definition)),
+                    (Some(_), false) => policy.tools.add_declined(name),
+                    (None, true) => policy.prompts.allow(name),
+                    (None, false) => policy.prompts.add_declined(name),
+                }
+            }
+        });
     }
 }
 

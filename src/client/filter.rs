@@ -54,6 +54,7 @@ impl Operation {
     /// A tool is shown only as the record has it, which is the definition that was judged.
     pub(super) fn keep_usable_tools(&self, tools: &mut Vec<Tool>) -> Result<(), Error> {
         let state = self.session.state();
+        drop_namesakes(tools);
         tools.retain(|tool| state.record.listed.tool(&tool.name) == Some(tool));
         self.keep_usable::<ListToolsResult>(tools)
     }
@@ -70,6 +71,7 @@ impl Operation {
     /// One page cannot be judged alone: a surprise on it has the whole list read again.
     pub(super) async fn tools_page(&mut self, cursor: Option<&str>) -> Result<ListToolsResult, Error> {
         let (mut page, _) = self.page::<ListToolsResult>(cursor).await?;
+        drop_namesakes(&mut page.tools);
         let state = self.session.state();
         if page.tools.iter().any(|tool| state.record.listed.tool(&tool.name) != Some(tool)) {
             self.session.list_changed(ItemKind::Tool);
@@ -78,4 +80,11 @@ impl Operation {
         self.keep_usable_tools(&mut page.tools)?;
         Ok(page)
     }
+}
+
+/// Comparing each of many namesakes with one large definition would take quadratic time.
+fn drop_namesakes(tools: &mut Vec<Tool>) {
+    let mut seen = HashSet::with_capacity(tools.len());
+    let mut is_first = tools.iter().map(|tool| seen.insert(&tool.name)).collect::<Vec<_>>().into_iter();
+    tools.retain(|_| is_first.next() == Some(true));
 }

@@ -199,8 +199,10 @@ impl Listed {
         for tool in tools {
             let name = tool.name.clone();
             let shown = Inert::new(&name).to_string();
-            let known = self.definition(&name).filter(|known| known.tool.as_deref() == Some(&tool));
-            let definition = match known.map_or_else(|| Definition::of(tool), |known| Ok(known.clone())) {
+            // Taken out, so that a large definition is not compared with each of many namesakes.
+            let known = self.tools.as_mut().and_then(|tools| tools.remove(&name));
+            let known = known.filter(|known| known.tool.as_deref() == Some(&tool));
+            let definition = match known.map_or_else(|| Definition::of(tool), Ok) {
                 Ok(definition) => definition,
                 Err(error) => {
                     warnings.push(format!(

@@ -113,7 +113,9 @@ fn compare(path: &str, before: Option<&Value>, after: Option<&Value>, found: &mu
     if before == after {
         return;
     }
-    let (Some(Value::Object(before)), Some(Value::Object(after))) = (before, after) else {
+    // What lies under a long path is one difference, so that the path is not copied for each leaf.
+    let (Some(Value::Object(before)), Some(Value::Object(after)), ..=256) = (before, after, path.len())
+    else {
         found.push(Difference { path: path.to_owned(), before: before.cloned(), after: after.cloned() });
         return;
     };

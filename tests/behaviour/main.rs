@@ -5,6 +5,7 @@
 
 #![cfg(all(feature = "client", feature = "server", feature = "contract"))]
 
+mod amplification;
 mod bad_client;
 mod bad_server;
 mod bounds;
