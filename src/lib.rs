@@ -1,5 +1,38 @@
 //! A Model Context Protocol client and server in which using a capability that was not negotiated
 //! does not compile.
+//!
+//! ```no_run
+//! # #[cfg(feature = "client")]
+//! # async fn run() -> Result<(), Box<dyn std::error::Error>> {
+//! use mcp_typestate::caps::{Prompts, Resources, Tools};
+//! use mcp_typestate::{Client, Policy};
+//!
+//! let client = Client::builder("indexer", "1.0")
+//!     .policy(Policy::allow_tools(["search"]))
+//!     .connect::<(Tools, Resources)>(std::process::Command::new("notes_server"))
+//!     .await?; // a proven client, or a list of all that is missing
+//!
+//! client.resources_list().await?;
+//! // `client.prompts_list()` does not compile: "the server's `prompts` capability has not been proven here".
+//! if let Ok(client) = client.try_with::<Prompts>() {
+//!     client.prompts_list().await?;
+//! }
+//! # Ok(()) }
+//! ```
+//!
+//! | To | See |
+//! |---|---|
+//! | call a server | [`Client`], [`client::ClientBuilder`], [`transport`] |
+//! | write a server | [`server`] |
+//! | say what a peer must have | [`caps`], [`CapabilitySet`](trait@CapabilitySet), [`Has`], [`revision`] |
+//! | say what may be used | [`Policy`], [`Lock`], [`contract!`] |
+//! | add messages of your own | [`extension`] |
+//! | get a proof from another SDK's JSON | [`negotiation`] |
+//!
+//! # Features
+//!
+//! `client`, `server` and `contract` are on by default; `http-client` and `http-server` add
+//! Streamable HTTP. With none, the crate is its types and pure negotiation, and has no async runtime.
 
 #![cfg_attr(docsrs, feature(doc_cfg))]
 // The lower layers serve both roles, so only a build with both can tell what is unused.
@@ -128,4 +161,23 @@ pub mod __private {
     pub use crate::capability::marker::PinnedTool;
     pub use crate::capability::provable::{Concrete, NotRemoved, UserDeclared};
     pub use crate::capability::tree::{Branch, NotASet, SortKey, sorted_order};
+}
+
+/// Makes each Rust snippet of the manual a doctest.
+#[cfg(all(doctest, feature = "client", feature = "server", feature = "contract"))]
+mod manual {
+    macro_rules! pages {
+        ($($name:ident = $path:literal,)*) => { $(#[doc = include_str!($path)] mod $name {})* };
+    }
+
+    pages! {
+        readme = "../README.md",
+        debugging = "../docs/debugging.md",
+        getting_started = "../docs/getting-started.md",
+        guarantees = "../docs/guarantees.md",
+        policy = "../docs/policy.md",
+        revisions = "../docs/revisions.md",
+        server = "../docs/server.md",
+        sets = "../docs/sets.md",
+    }
 }
