@@ -159,8 +159,8 @@ pub mod __private {
     }
 
     pub use crate::capability::marker::PinnedTool;
-    pub use crate::capability::provable::{Concrete, NotRemoved, UserDeclared};
-    pub use crate::capability::tree::{Branch, NotASet, SortKey, sorted_order};
+    pub use crate::capability::provable::{Concrete, NotRemoved};
+    pub use crate::capability::tree::{Branch, Field, NotASet, SortKey, sorted_order};
 }
 
 /// Makes each Rust snippet of the manual a doctest.

@@ -78,7 +78,7 @@ pub(crate) fn parse_revision(name: &Ident) -> syn::Result<usize> {
 impl Marker {
     /// The impls of a marker that is declared outside the library.
     pub(crate) fn expand(&self) -> TokenStream {
-        self.expand_with_origin(&quote!(__mcp::UserDeclared))
+        self.expand_with_origin(&quote!(()))
     }
 
     pub(crate) fn expand_with_origin(&self, origin: &TokenStream) -> TokenStream {
@@ -116,7 +116,7 @@ impl Marker {
                 }
                 #[diagnostic::do_not_recommend]
                 impl __mcp::Concrete for #ident {
-                    type Set = Self;
+                    type Witness = ();
                 }
             };
         }

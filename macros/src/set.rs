@@ -3,30 +3,34 @@
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
-use syn::{Data, DeriveInput, Error, Visibility};
+use syn::{Data, DeriveInput, Error, Visibility, parse_quote};
 
 pub(crate) fn derive(input: &DeriveInput) -> TokenStream {
     match members(input) {
         Ok(members) => {
             let (ident, set) = (&input.ident, expand(&input.vis, &input.ident, &members));
             let fields = field_names(input);
-            // Nobody builds or reads the struct, so this keeps `dead_code` quiet about it.
+            // The first constant reports a field that is no set. Nobody builds or reads the struct, so
+            // the second keeps `dead_code` quiet about it.
             quote! {
                 #set
+                const _: () = { #(let _ = <#members as ::mcp_typestate::CapabilitySet>::members;)* };
                 const _: fn(#ident) = |set| { let _ = (#(&set.#fields,)*); };
             }
         }
         Err(error) => {
             // A stand-in impl keeps each use of the set from adding an error of its own.
             let (ident, error) = (&input.ident, error.into_compile_error());
-            let (parameters, arguments, bounds) = input.generics.split_for_impl();
+            let mut generics = input.generics.clone();
+            generics.make_where_clause().predicates.push(parse_quote!(Self: 'static));
+            let (parameters, arguments, bounds) = generics.split_for_impl();
             quote! {
                 #error
                 impl #parameters ::mcp_typestate::CapabilitySet for #ident #arguments #bounds {
                     type Tree = <() as ::mcp_typestate::CapabilitySet>::Tree;
                 }
                 impl #parameters ::mcp_typestate::__private::Concrete for #ident #arguments #bounds {
-                    type Set = Self;
+                    type Witness = ();
                 }
             }
         }
@@ -64,7 +68,7 @@ pub(crate) fn expand(visibility: &Visibility, ident: &Ident, members: &[TokenStr
         quote_spanned! {member.span()=>
             #[diagnostic::do_not_recommend]
             impl __Set for __Slot<#index> {
-                type Tree = <#member as __Set>::Tree;
+                type Tree = <__mcp::Field<#member, { <__mcp::SortKey<#member>>::IS_SET }> as __Set>::Tree;
             }
         }
     });
@@ -85,7 +89,7 @@ pub(crate) fn expand(visibility: &Visibility, ident: &Ident, members: &[TokenStr
             }
             #[diagnostic::do_not_recommend]
             impl __mcp::Concrete for #ident {
-                type Set = Self;
+                type Witness = ();
             }
         };
     }

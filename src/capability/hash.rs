@@ -5,7 +5,7 @@ use typenum::{U0, U1, U2, U3, U4, U5, U6, U7, U8, U9, U10, U11, U12, U13, U14, U
 
 use super::marker::Capability;
 use super::provable::Span;
-use super::search::{Answer, Find, FindInOrder, Hit, Query};
+use super::search::{Answer, Find, FindInOrder, Hit, Miss, Query};
 use super::set::CapabilitySet;
 
 /// `B1` or `B0`. A choice is written once per kind of result, because a generic associated type
@@ -100,6 +100,8 @@ pub trait Hash {
     type First: Digit;
     type Rest: Hash;
     type Compare<Other: Hash>: Order;
+    /// See [`Query::Miss`].
+    type Miss: Answer;
 }
 
 impl Hash for ATerm {
@@ -107,6 +109,7 @@ impl Hash for ATerm {
     type First = U0;
     type Rest = ATerm;
     type Compare<Other: Hash> = Equal;
+    type Miss = Miss;
 }
 
 impl<First: Digit, Rest: Hash> Hash for TArr<First, Rest> {
@@ -114,4 +117,5 @@ impl<First: Digit, Rest: Hash> Hash for TArr<First, Rest> {
     type First = First;
     type Rest = Rest;
     type Compare<Other: Hash> = <First::Compare<Other::First> as Order>::ThenCompare<Rest, Other::Rest>;
+    type Miss = Miss;
 }

@@ -35,7 +35,8 @@ impl<S: Proves<X>, X: Capability> Has<X> for S {}
 /// Every member of this set is also in `S`.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a subset of `{S}`",
-    label = "this can only drop capabilities; to gain one, check for it with `try_with`"
+    label = "this can only drop capabilities",
+    note = "add what is missing to `{S}`, or on a client or a context check for it at run time with `try_with`"
 )]
 pub trait SubsetOf<S>: CapabilitySet<Tree: AllIn<S>> {}
 
@@ -53,7 +54,7 @@ pub trait Contains<X: Capability>: CapabilitySet<Tree: Tree<Find<SameHash<X>>: I
 #[diagnostic::do_not_recommend]
 impl<S: CapabilitySet, X: Capability> Contains<X> for S where Find<S, SameHash<X>>: Is<X> {}
 
-type Up<X> = <X as Capability>::Parent;
+type Up<X> = <<X as CapabilitySet>::Tree as Tree>::Parent;
 
 /// `X` and its parents are members. The longest path, `tasks.requests.tools.call`, has four levels.
 pub trait Proves<X: Capability>:

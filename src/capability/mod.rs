@@ -24,6 +24,7 @@
 //! The traits that do the work are public in private modules: other crates can rely on them, but
 //! cannot name them, and so cannot implement them.
 
+mod aliases;
 pub mod caps;
 pub(crate) mod hash;
 pub(crate) mod marker;
@@ -42,5 +43,9 @@ use std::marker::PhantomData;
 /// one set for another, and it leaves `Send` and `Sync` alone.
 pub(crate) type Invariant<T> = PhantomData<fn(T) -> T>;
 
-/// A supertrait that keeps other crates from implementing a public trait.
+/// Keeps other crates from implementing a public trait that has `caps::bounds::BuiltIn` as a supertrait.
+#[diagnostic::on_unimplemented(
+    message = "only the library's own types can implement this trait",
+    label = "use one of those in place of `{Self}`: proofs rest on what they mean"
+)]
 pub trait Sealed {}

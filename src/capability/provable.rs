@@ -24,36 +24,56 @@ use super::tree::Tree;
     message = "`{Self}` is not known to be a set of `{D}` capabilities that exist in `{V}`",
     label = "use markers from `caps`; in generic code, add `where {Self}: Provable<{D}, {V}>`"
 )]
-pub trait Provable<D, V>: CapabilitySet {}
+pub trait Provable<D, V>: CapabilitySet {
+    /// The runtime check goes by wire path, and both sides have `tasks`, so a false impl would let one
+    /// side's capability prove the other's. No other crate can name this argument's type.
+    #[doc(hidden)]
+    fn implemented_by_the_library_alone(_: Private);
+}
+
+pub struct Private;
 
 impl<S: Concrete, D: Side, V> Provable<D, V> for S
 where
-    D: Advertises<<Find<S::Set, NotOn<D>> as Answer>::Marker>,
+    D: Advertises<<Find<Spelled<S>, NotOn<D>> as Answer>::Marker>,
     V: Defines<<Newest<S> as Span>::Marker, <Newest<S> as Span>::Origin>,
     V: Defines<<FirstRemoved<S> as Span>::Marker, <FirstRemoved<S> as Span>::Origin>,
 {
+    fn implemented_by_the_library_alone(_: Private) {}
 }
 
-type Newest<S> = <<<S as Concrete>::Set as CapabilitySet>::Tree as Tree>::Newest;
-type FirstRemoved<S> = <<<S as Concrete>::Set as CapabilitySet>::Tree as Tree>::FirstRemoved;
+/// `S` itself, once it is known to be [`Concrete`].
+type Spelled<S> = <<S as Concrete>::Witness as Witness>::Same<S>;
+type Newest<S> = <<Spelled<S> as CapabilitySet>::Tree as Tree>::Newest;
+type FirstRemoved<S> = <<Spelled<S> as CapabilitySet>::Tree as Tree>::FirstRemoved;
 
-/// A set that is spelled out, unlike a type parameter. The search above goes through `Set`, so
+/// A set that is spelled out, unlike a type parameter. The search above goes through `Witness`, so
 /// that for a parameter it never starts and the error is that of `Provable` alone.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not known to be a set of capabilities that this peer could have",
     label = "use markers from `mcp_typestate::caps`; in generic code, require `Provable` of the whole set"
 )]
 pub trait Concrete: CapabilitySet {
-    /// The same members.
-    type Set: CapabilitySet;
+    /// Always `()`.
+    type Witness: Witness;
 }
 
-/// The origin of the markers in `caps`. Each has messages of its own, which give its wire name.
-pub struct Core;
+/// Only `()` implements this, so a hand-written [`Concrete`] cannot have another set checked in its place.
+pub trait Witness {
+    type Same<S: CapabilitySet>: CapabilitySet;
+    type And<Other: Witness>: Witness;
+}
 
-/// The origin of a marker that a derive or a contract declared.
-#[derive(Debug)]
-pub struct UserDeclared;
+impl Witness for () {
+    type Same<S: CapabilitySet> = S;
+    type And<Other: Witness> = Other;
+}
+
+pub type Both<A, B> = <<A as Concrete>::Witness as Witness>::And<<B as Concrete>::Witness>;
+
+/// The origin of the markers in `caps`. Each has messages of its own, which give its wire name.
+/// The origin of a marker that a derive or a contract declared is `()`.
+pub struct Core;
 
 // The two traits below are asked of the marker at fault, or of `()` when there is none. The marker is
 // not their `Self`: the compiler drops a message whose `Self` is that of the bound the user wrote.
@@ -79,7 +99,7 @@ pub trait Defines<X, Origin = Core> {}
 impl<V> Defines<()> for V {}
 
 #[diagnostic::do_not_recommend]
-impl<V: Overlaps<X>, X> Defines<X, UserDeclared> for V {}
+impl<V: Overlaps<X>, X> Defines<X, ()> for V {}
 
 /// This range and the revisions of marker `X` have a revision in common.
 pub trait Overlaps<X> {}

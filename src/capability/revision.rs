@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use typenum::{B0, B1, U0, U1, U2, U3, U4};
 
 use super::Sealed;
+use super::aliases::BuiltIn;
 use super::membership::Is;
 use super::provable::{NotAfter, Point};
 use super::search::Hit;
@@ -42,6 +43,7 @@ macro_rules! revisions {
             #[derive(Debug, Clone, Copy, PartialEq, Eq)]
             pub enum $name {}
 
+            #[diagnostic::do_not_recommend]
             impl Sealed for $name {}
 
             impl Point for $name {
@@ -115,7 +117,7 @@ pub trait Pin: Point + Revisions {
     message = "`{Self}` is not a protocol revision or a range of them",
     label = "use a type from `mcp_typestate::revision`: `V2025_11_25`, or `Between<Older, Newer>` in that order"
 )]
-pub trait Revisions: Sealed + Sized + 'static {
+pub trait Revisions: BuiltIn + Sized + 'static {
     /// The first of them.
     type Oldest: Pin;
     /// The last of them.
@@ -126,6 +128,7 @@ pub trait Revisions: Sealed + Sized + 'static {
 #[derive(Debug)]
 pub struct Between<Oldest, Newest>(PhantomData<(Oldest, Newest)>);
 
+#[diagnostic::do_not_recommend]
 impl<Oldest, Newest> Sealed for Between<Oldest, Newest> {}
 
 #[diagnostic::do_not_recommend]
@@ -143,6 +146,7 @@ where
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum DefaultRevisions {}
 
+#[diagnostic::do_not_recommend]
 impl Sealed for DefaultRevisions {}
 
 #[diagnostic::do_not_recommend]

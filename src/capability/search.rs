@@ -49,6 +49,9 @@ pub trait Query {
     type Matches<X: Capability>: Bool;
     /// On which side of a branch with this hash a match is most likely to be.
     type Direction<Branch: Hash>: Order;
+    /// Always `Miss`. Asking the query for it holds a search of `()` back until the wanted marker has
+    /// been inferred, so that the error names it.
+    type Miss: Answer;
 }
 
 /// Matches a marker that has the hash of `Wanted`.
@@ -57,6 +60,7 @@ pub struct SameHash<Wanted>(PhantomData<Wanted>);
 impl<Wanted: Capability> Query for SameHash<Wanted> {
     type Matches<X: Capability> = <<X::Hash as Hash>::Compare<Wanted::Hash> as Order>::IsEqual;
     type Direction<Branch: Hash> = <Wanted::Hash as Hash>::Compare<Branch>;
+    type Miss = <Wanted::Hash as Hash>::Miss;
 }
 
 /// Matches a marker that `S` lacks.
@@ -65,6 +69,7 @@ pub struct NotIn<S>(PhantomData<S>);
 impl<S: CapabilitySet> Query for NotIn<S> {
     type Matches<X: Capability> = <Find<S, SameHash<X>> as Answer>::IsMiss;
     type Direction<Branch: Hash> = Equal;
+    type Miss = Miss;
 }
 
 /// Matches a marker that side `D` does not advertise.
@@ -74,4 +79,5 @@ impl<D: Side> Query for NotOn<D> {
     type Matches<X: Capability> =
         <<<D::Index as Digit>::Compare<<X::Side as Side>::Index> as Order>::IsEqual as Bool>::Not;
     type Direction<Branch: Hash> = Equal;
+    type Miss = Miss;
 }

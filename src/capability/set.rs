@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::marker::PhantomData;
 
 use super::marker::{Capability, CapabilityInfo};
-use super::provable::Concrete;
+use super::provable::{Both, Concrete};
 use super::search::{NotIn, Without};
 use super::tree::{Empty, Leaf, Pair, Tree};
 
@@ -68,7 +68,7 @@ macro_rules! tuples {
 
         #[diagnostic::do_not_recommend]
         impl Concrete for () {
-            type Set = Self;
+            type Witness = ();
         }
     };
     ($first:ident $($rest:ident)*) => {
@@ -79,7 +79,7 @@ macro_rules! tuples {
 
         #[diagnostic::do_not_recommend]
         impl<$first: Concrete, $($rest: Concrete),*> Concrete for ($first, $($rest,)*) {
-            type Set = ($first::Set, $($rest::Set,)*);
+            type Witness = Both<$first, ($($rest,)*)>;
         }
 
         tuples!($($rest)*);
@@ -101,5 +101,5 @@ impl<A: CapabilitySet, B: CapabilitySet> CapabilitySet for Intersection<A, B> {
 
 #[diagnostic::do_not_recommend]
 impl<A: Concrete, B: Concrete> Concrete for Intersection<A, B> {
-    type Set = Intersection<A::Set, B::Set>;
+    type Witness = Both<A, B>;
 }

@@ -4,10 +4,11 @@ use serde::{Deserialize, Serialize};
 use typenum::{U0, U1};
 
 use super::Sealed;
+use super::aliases::BuiltIn;
 use super::hash::Digit;
 
 /// The end of a session that advertises a capability: [`ServerSide`] or [`ClientSide`].
-pub trait Side: Sealed + 'static {
+pub trait Side: BuiltIn + 'static {
     /// This side as a value.
     const ROLE: Role;
     #[doc(hidden)]
@@ -46,6 +47,7 @@ impl std::fmt::Display for Role {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum ServerSide {}
 
+#[diagnostic::do_not_recommend]
 impl Sealed for ServerSide {}
 
 impl Side for ServerSide {
@@ -57,6 +59,7 @@ impl Side for ServerSide {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum ClientSide {}
 
+#[diagnostic::do_not_recommend]
 impl Sealed for ClientSide {}
 
 impl Side for ClientSide {

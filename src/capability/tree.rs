@@ -4,15 +4,18 @@ use std::marker::PhantomData;
 
 use typenum::{U0, tarr};
 
+use super::caps::Tools;
 use super::hash::{Bool, Hash, Order};
 use super::marker::{Capability, CapabilityInfo};
 use super::provable::{FirstToEnd, LastToBegin, Span, SpanOf};
-use super::search::{Answer, Find, Miss, Query, Without};
+use super::search::{Answer, Find, Query, Without};
 use super::set::CapabilitySet;
 
 pub trait Tree {
     /// Where this tree sorts among the members of a derived set.
     type SortKey: Hash;
+    /// The parent of a marker. Any other set has a stand-in, so that `Has<(A, B)>` is one error, not two.
+    type Parent: Capability;
     type Find<Q: Query>: Answer;
     type Without<Q: Query>: CapabilitySet;
     /// The member that came into the protocol last.
@@ -30,7 +33,8 @@ pub struct Empty;
 
 impl Tree for Empty {
     type SortKey = Lowest;
-    type Find<Q: Query> = Miss;
+    type Parent = Tools;
+    type Find<Q: Query> = Q::Miss;
     type Without<Q: Query> = ();
     type Newest = SpanOf<()>;
     type FirstRemoved = SpanOf<()>;
@@ -43,6 +47,7 @@ pub struct Leaf<X>(PhantomData<X>);
 
 impl<X: Capability> Tree for Leaf<X> {
     type SortKey = X::Hash;
+    type Parent = X::Parent;
     type Find<Q: Query> = <Q::Matches<X> as Bool>::HitOrImplied<X, Q>;
     type Without<Q: Query> = <Q::Matches<X> as Bool>::IfSet<Without<X::Implies, Q>, X>;
     // A marker that every revision has gives way to `()`, which holds for a generic revision too.
@@ -61,6 +66,7 @@ pub struct Pair<A, B>(PhantomData<(A, B)>);
 
 impl<A: CapabilitySet, B: CapabilitySet> Tree for Pair<A, B> {
     type SortKey = Lowest;
+    type Parent = Tools;
     type Find<Q: Query> = <Find<A, Q> as Answer>::OrIn<B, Q>;
     type Without<Q: Query> = (Without<A, Q>, Without<B, Q>);
     type Newest = LastToBegin<<A::Tree as Tree>::Newest, <B::Tree as Tree>::Newest>;
@@ -78,6 +84,7 @@ pub struct Branch<Below, At, Above>(PhantomData<(Below, At, Above)>);
 
 impl<Below: CapabilitySet, At: CapabilitySet, Above: CapabilitySet> Tree for Branch<Below, At, Above> {
     type SortKey = Lowest;
+    type Parent = Tools;
     type Find<Q: Query> = <Q::Direction<<At::Tree as Tree>::SortKey> as Order>::Search<Below, At, Above, Q>;
     type Without<Q: Query> = (Without<At, Q>, (Without<Below, Q>, Without<Above, Q>));
     type Newest = LastToBegin<<At::Tree as Tree>::Newest, <Pair<Below, Above> as Tree>::Newest>;
@@ -98,15 +105,33 @@ pub struct SortKey<S>(PhantomData<S>);
 impl<S: CapabilitySet> SortKey<S> {
     /// The hash of a marker, and zero for any other set.
     pub const VALUE: u64 = <S::Tree as Tree>::SortKey::VALUE;
+    /// Hides [`NotASet::IS_SET`].
+    pub const IS_SET: bool = true;
 }
 
-/// Supplies `VALUE` for a member that is no set, so that the mistake is reported once, at the field.
+/// Supplies the constants for a member that is no set, so that the mistake is reported once, at the field.
 pub trait NotASet {
     /// Any number will do.
     const VALUE: u64 = 0;
+    /// Picks the empty [`Field`].
+    const IS_SET: bool = false;
 }
 
 impl<S> NotASet for SortKey<S> {}
+
+/// A field of a derived set. One that is no set counts as empty, so that uses of the set add no errors.
+#[derive(Debug)]
+pub struct Field<S, const IS_SET: bool>(PhantomData<S>);
+
+#[diagnostic::do_not_recommend]
+impl<S: CapabilitySet> CapabilitySet for Field<S, true> {
+    type Tree = S::Tree;
+}
+
+#[diagnostic::do_not_recommend]
+impl<S: 'static> CapabilitySet for Field<S, false> {
+    type Tree = Empty;
+}
 
 /// The indices of `keys` in ascending order of key, by Shell sort. The compiler caches constant
 /// evaluation, but would redo a type-level sort at each use.

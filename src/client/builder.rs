@@ -10,6 +10,7 @@ use super::answers::Answers;
 use super::catalog::{Approval, Approver};
 use crate::capability::set::members_of;
 use crate::capability::{Invariant, Sealed};
+use crate::caps::bounds::BuiltIn;
 use crate::protocol::Implementation;
 use crate::revision::{DefaultRevisions, Revisions};
 use crate::{Limits, Policy, Provable, ServerSide};
@@ -47,8 +48,9 @@ pub struct NoPolicy;
     message = "this client cannot connect, because no policy has been chosen",
     label = "call `.policy(Policy::allow_tools([..]))` first, or `.policy(Policy::allow_all())` to trust the server"
 )]
-pub trait PolicyChosen: Sealed + Into<Policy> {}
+pub trait PolicyChosen: BuiltIn + Into<Policy> {}
 
+#[diagnostic::do_not_recommend]
 impl Sealed for Policy {}
 
 #[diagnostic::do_not_recommend]

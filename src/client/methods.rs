@@ -9,8 +9,9 @@ use super::sinks::{Event, Topic};
 use super::subscription::{Feed, parse};
 use super::{Call, Client, ListChanged, Subscription};
 use crate::caps::bounds::{
-    HasCompletions, HasLogging, HasPrompts, HasPromptsListChanged, HasResources, HasResourcesListChanged,
-    HasResourcesSubscribe, HasTools, HasToolsListChanged,
+    AllowsElicitationComplete, AllowsPing, AllowsUnadvertisedCompletion, HasCompletions, HasLogging,
+    HasPrompts, HasPromptsListChanged, HasResources, HasResourcesListChanged, HasResourcesSubscribe, HasTool,
+    HasTools, HasToolsListChanged,
 };
 use crate::extension::{self, ExtensionNotification, ExtensionRequest};
 use crate::negotiation::{Drift, Requirement};
@@ -20,7 +21,6 @@ use crate::protocol::{
     ListResourceTemplatesResult, ListResourcesResult, ListToolsResult, LogLevel, LogMessage, Prompt,
     ReadResourceResult, Resource, ResourceTemplate, ResourceUpdated, Tool,
 };
-use crate::revision::{Before, Since, V2025_03_26, V2025_11_25, V2026_07_28};
 use crate::{Error, Has, TypedTool};
 
 #[rustfmt::skip] // A `where` on its own line adds three lines to each error that quotes it.
@@ -46,7 +46,7 @@ impl<S, V> Client<S, V> {
 
     /// Calls a tool of a contract, with checked arguments and a typed result. A tool that fails
     /// gives [`Error::ToolFailed`].
-    pub fn call<T: TypedTool>(&self, tool: T) -> Call<T::Output> where S: Has<T> {
+    pub fn call<T: TypedTool>(&self, tool: T) -> Call<T::Output> where S: HasTool<T> {
         typed_call(&self.handle, T::NAME, T::pinned_tool(), named_params(T::NAME, &tool), T::output)
     }
 
@@ -117,7 +117,7 @@ impl<S, V> Client<S, V> {
 
     /// As [`completion_complete`](Self::completion_complete) for 2024-11-05, which has the method but
     /// no capability for it. Nothing says whether the server implements it.
-    pub fn completion_complete_unadvertised(&self, params: CompleteParams) -> Call<Completion> where V: Before<V2025_03_26> {
+    pub fn completion_complete_unadvertised(&self, params: CompleteParams) -> Call<Completion> where V: AllowsUnadvertisedCompletion {
         self.handle.complete(params)
     }
 
@@ -134,13 +134,13 @@ impl<S, V> Client<S, V> {
     }
 
     /// Checks that the server still answers. 2026-07-28 has no `ping`.
-    pub fn ping(&self) -> Call<()> where V: Before<V2026_07_28> {
+    pub fn ping(&self) -> Call<()> where V: AllowsPing {
         self.handle.ping()
     }
 
     /// The `elicitationId` of each URL elicitation that the server reports as done. Only 2025-11-25
     /// has this, and only for a client that has [`on_elicitation_url`](super::ClientBuilder::on_elicitation_url).
-    pub fn elicitation_complete(&self) -> Subscription<String> where V: Since<V2025_11_25> + Before<V2026_07_28> {
+    pub fn elicitation_complete(&self) -> Subscription<String> where V: AllowsElicitationComplete {
         self.handle.elicitation_complete()
     }
 

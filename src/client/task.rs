@@ -16,12 +16,12 @@ use super::sinks::Topic;
 use super::subscription::{Feed, parse};
 use super::{Call, Client, Subscription};
 use crate::capability::{Invariant, Sealed};
-use crate::caps::bounds::{HasTasksList, HasTools};
+use crate::caps::bounds::{BuiltIn, CancelsTasks, HasTaskSystem, HasTasksList, HasTools};
 use crate::caps::{TasksCancel, TasksExtension, TasksRequestsToolsCall};
 use crate::connection::Members;
 use crate::protocol::method::Method;
 use crate::protocol::{CallToolResult, ResultType, RpcError, TaskState, TaskStatus, from_peer};
-use crate::{Capability, Error, Has, Role};
+use crate::{Capability, Error, Role};
 
 const DEFAULT_POLL: Duration = Duration::from_millis(500);
 const FASTEST_POLL: Duration = Duration::from_millis(20);
@@ -32,11 +32,12 @@ const FASTEST_POLL: Duration = Duration::from_millis(20);
     message = "`{Self}` is not a task system",
     label = "use `TasksRequestsToolsCall` (2025-11-25) or `TasksExtension` (from 2026-07-28)"
 )]
-pub trait TaskSystem: Capability + Sealed {
+pub trait TaskSystem: Capability + BuiltIn {
     /// What cancelling needs in this system.
     type Cancel: Capability;
 }
 
+#[diagnostic::do_not_recommend]
 impl Sealed for TasksRequestsToolsCall {}
 
 #[diagnostic::do_not_recommend]
@@ -44,6 +45,7 @@ impl TaskSystem for TasksRequestsToolsCall {
     type Cancel = TasksCancel;
 }
 
+#[diagnostic::do_not_recommend]
 impl Sealed for TasksExtension {}
 
 #[diagnostic::do_not_recommend]
@@ -78,7 +80,7 @@ impl<S, V> Client<S, V> {
     /// let report = task.result().timeout(std::time::Duration::from_secs(3600)).await?;
     /// # Ok(()) }
     /// ```
-    pub fn tools_call_as_task<M: TaskSystem>(&self, name: impl Into<String>, arguments: impl Serialize) -> Call<Task<M, S>> where S: Has<M> + HasTools {
+    pub fn tools_call_as_task<M: TaskSystem>(&self, name: impl Into<String>, arguments: impl Serialize) -> Call<Task<M, S>> where S: HasTaskSystem<M> + HasTools {
         let (name, handle) = (name.into(), Arc::clone(&self.handle));
         let params = named_params(&name, &arguments);
         Call::new(&self.handle, Method::ToolsCall.name(), |mut operation| async move {
@@ -88,7 +90,7 @@ impl<S, V> Client<S, V> {
     }
 
     /// A task that was started earlier, by its [`id`](Task::id). Nothing is sent.
-    pub fn task<M: TaskSystem>(&self, id: impl Into<String>) -> Task<M, S> where S: Has<M> {
+    pub fn task<M: TaskSystem>(&self, id: impl Into<String>) -> Task<M, S> where S: HasTaskSystem<M> {
         Task { handle: Arc::clone(&self.handle), stage: Stage::Running(id.into()), proof: PhantomData }
     }
 
@@ -129,7 +131,7 @@ impl<M: TaskSystem, S> Task<M, S> {
     }
 
     /// Asks the server to stop the task.
-    pub fn cancel(&self) -> Call<()> where S: Has<M::Cancel> {
+    pub fn cancel(&self) -> Call<()> where S: CancelsTasks<M::Cancel> {
         self.stage.cancel(&self.handle)
     }
 }

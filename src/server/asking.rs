@@ -13,7 +13,8 @@ use super::request::Request;
 use super::{Context, HandlerError, Input, form};
 use crate::capability::Invariant;
 use crate::caps::bounds::{
-    HasElicitationForm, HasElicitationUrl, HasRoots, HasSampling, HasSamplingContext, HasSamplingTools,
+    AllowsUnadvertisedContext, HasElicitationForm, HasElicitationUrl, HasRoots, HasSampling,
+    HasSamplingContext, HasSamplingTools,
 };
 use crate::connection::lock;
 use crate::protocol::method::Method;
@@ -23,7 +24,6 @@ use crate::protocol::{
     SamplingContent, SamplingMessage, Shape, Speaker, Tool, ToolChoice, ToolChoiceMode, ToolResultContent,
     from_peer,
 };
-use crate::revision::{Before, V2025_11_25};
 
 /// What the user did with a question.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -136,7 +136,7 @@ impl<S, V> SamplingRequest<S, V> {
     }
 
     /// As [`include_context`](Self::include_context) before 2025-11-25, when there was no capability for it.
-    pub fn include_context_unadvertised(mut self, context: IncludeContext) -> Self where V: Before<V2025_11_25> {
+    pub fn include_context_unadvertised(mut self, context: IncludeContext) -> Self where V: AllowsUnadvertisedContext {
         self.params.include_context = Some(context);
         self
     }

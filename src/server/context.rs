@@ -10,12 +10,12 @@ use super::request::Request;
 use super::{HandlerError, InputError};
 use crate::capability::Invariant;
 use crate::capability::revision::RevisionRange;
-use crate::caps::bounds::HasElicitationUrl;
+use crate::caps::bounds::{AllowsPing, AllowsUrlFollowUp, HasElicitationUrl};
 use crate::connection::{BoxFuture, Incoming};
 use crate::extension::{self, Extension, ExtensionNotification};
 use crate::negotiation::{Record, Requirement, Unproven, capabilities};
 use crate::protocol::{ElicitUrlParams, Object, Progress};
-use crate::revision::{Before, DefaultRevisions, Revision, Revisions, V2026_07_28};
+use crate::revision::{DefaultRevisions, Revision, Revisions};
 use crate::{ClientSide, Has, Provable, SubsetOf};
 
 /// One request, from a client that is proven to have the capabilities `S` at a revision in `V`.
@@ -81,19 +81,19 @@ impl<S, T, V> Context<S, T, V> {
     }
 
     /// Checks that the client still answers. 2026-07-28 has no `ping`.
-    pub fn ping(&self) -> Sending<Result<(), InputError>> where V: Before<V2026_07_28> {
+    pub fn ping(&self) -> Sending<Result<(), InputError>> where V: AllowsPing {
         self.request.ping()
     }
 
     /// The error that tells the client to send its user to these pages first, and then to try again.
     /// Only 2025-11-25 has it; [`elicit_url`](Self::elicit_url) works in later revisions too.
-    pub fn url_elicitation_required(&self, pages: Vec<ElicitUrlParams>) -> HandlerError where S: HasElicitationUrl, V: Before<V2026_07_28> {
+    pub fn url_elicitation_required(&self, pages: Vec<ElicitUrlParams>) -> HandlerError where S: HasElicitationUrl, V: AllowsUrlFollowUp {
         self.request.url_elicitation_required(pages)
     }
 
     /// Tells the client that its user has finished at the page of a URL elicitation. A clone of the
     /// context can do this after the request has ended. Only 2025-11-25 has it.
-    pub fn elicitation_complete(&self, elicitation_id: &str) where S: HasElicitationUrl, V: Before<V2026_07_28> {
+    pub fn elicitation_complete(&self, elicitation_id: &str) where S: HasElicitationUrl, V: AllowsUrlFollowUp {
         self.request.elicitation_complete(elicitation_id);
     }
 }

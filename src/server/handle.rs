@@ -14,7 +14,8 @@ use super::entry::{self, Entry};
 use super::{BuildError, Context, HandlerError, IntoPrompt, IntoResource, IntoToolResult};
 use crate::capability::Invariant;
 use crate::caps::bounds::{
-    HasLogging, HasPromptsListChanged, HasResourcesListChanged, HasResourcesSubscribe, HasToolsListChanged,
+    AnnouncesLogging, AnnouncesPromptsListChanged, AnnouncesResourcesListChanged,
+    AnnouncesResourcesSubscribe, AnnouncesToolsListChanged,
 };
 use crate::caps::{Logging, PromptsListChanged, ResourcesListChanged, ResourcesSubscribe, ToolsListChanged};
 use crate::protocol::method::Method;
@@ -56,21 +57,29 @@ pub trait Announcements: SubsetOf<Announceable> {}
 #[diagnostic::do_not_recommend]
 impl<A: SubsetOf<Announceable>> Announcements for A {}
 
-#[rustfmt::skip] // A `where` on its own line adds three lines to each error that quotes it.
 impl<A> ServerHandle<A> {
     /// Sends a log message to the client of a request, if it asked for that level. A client of the
     /// handshake era that has not asked gets `info` and above.
-    pub fn log<S, T, W>(&self, cx: &Context<S, T, W>, message: LogMessage) -> Sending where A: HasLogging {
+    pub fn log<S, T, W>(&self, cx: &Context<S, T, W>, message: LogMessage) -> Sending
+    where
+        A: AnnouncesLogging,
+    {
         cx.request().log(message)
     }
 
     /// Tells those who subscribed to `uri`, or to a resource that it is a part of, that it has changed.
-    pub fn resource_updated(&self, uri: &str) where A: HasResourcesSubscribe {
+    pub fn resource_updated(&self, uri: &str)
+    where
+        A: AnnouncesResourcesSubscribe,
+    {
         self.shared.upgrade().inspect(|shared| shared.subscribers.resource_updated(uri));
     }
 
     /// Says that the list of resources has changed, for one that [`list_resources`](super::ServerBuilder::list_resources) gives.
-    pub fn resources_list_changed(&self) where A: HasResourcesListChanged {
+    pub fn resources_list_changed(&self)
+    where
+        A: AnnouncesResourcesListChanged,
+    {
         self.shared.upgrade().inspect(|shared| shared.subscribers.list_changed(Method::ResourcesChanged));
     }
 
@@ -80,48 +89,78 @@ impl<A> ServerHandle<A> {
     /// # Errors
     ///
     /// If the tool has no name, or its schema is not that of an object.
-    pub fn add_tool<S: Provable<ClientSide, DefaultRevisions>, W: Revisions, Args: DeserializeOwned, R: IntoToolResult, F: Future<Output = Result<R, HandlerError>> + Send + 'static>(
+    pub fn add_tool<S, W, Args, R, F>(
         &self,
         tool: Tool,
         handler: impl Fn(Context<S, (), W>, Args) -> F + Send + Sync + 'static,
-    ) -> Result<(), BuildError> where A: HasToolsListChanged {
+    ) -> Result<(), BuildError>
+    where
+        A: AnnouncesToolsListChanged,
+        S: Provable<ClientSide, DefaultRevisions>,
+        W: Revisions,
+        Args: DeserializeOwned,
+        R: IntoToolResult,
+        F: Future<Output = Result<R, HandlerError>> + Send + 'static,
+    {
         let entry = entry::tool(&Arc::new(()), tool, handler).map_err(|fault| BuildError(vec![fault]))?;
         add(&self.shared, Method::ToolsChanged, |catalog| &mut catalog.tools, entry);
         Ok(())
     }
 
     /// Removes a tool, and says so. Calls that are running go on. Returns whether there was one.
-    pub fn remove_tool(&self, name: &str) -> bool where A: HasToolsListChanged {
+    pub fn remove_tool(&self, name: &str) -> bool
+    where
+        A: AnnouncesToolsListChanged,
+    {
         remove(&self.shared, Method::ToolsChanged, |catalog| &mut catalog.tools, name)
     }
 
     /// Adds a prompt, or replaces the one of that name, and says so.
-    pub fn add_prompt<S: Provable<ClientSide, DefaultRevisions>, W: Revisions, Args: DeserializeOwned + JsonSchema, R: IntoPrompt, F: Future<Output = Result<R, HandlerError>> + Send + 'static>(
+    pub fn add_prompt<S, W, Args, R, F>(
         &self,
         prompt: Prompt,
         handler: impl Fn(Context<S, (), W>, Args) -> F + Send + Sync + 'static,
-    ) where A: HasPromptsListChanged {
+    ) where
+        A: AnnouncesPromptsListChanged,
+        S: Provable<ClientSide, DefaultRevisions>,
+        W: Revisions,
+        Args: DeserializeOwned + JsonSchema,
+        R: IntoPrompt,
+        F: Future<Output = Result<R, HandlerError>> + Send + 'static,
+    {
         let entry = entry::prompt(&Arc::new(()), prompt, object_schema::<Args>(), handler);
         add(&self.shared, Method::PromptsChanged, |catalog| &mut catalog.prompts, entry);
     }
 
     /// Removes a prompt, and says so. Returns whether there was one.
-    pub fn remove_prompt(&self, name: &str) -> bool where A: HasPromptsListChanged {
+    pub fn remove_prompt(&self, name: &str) -> bool
+    where
+        A: AnnouncesPromptsListChanged,
+    {
         remove(&self.shared, Method::PromptsChanged, |catalog| &mut catalog.prompts, name)
     }
 
     /// Adds a resource, or replaces the one at that URI, and says so.
-    pub fn add_resource<S: Provable<ClientSide, DefaultRevisions>, W: Revisions, R: IntoResource + 'static, F: Future<Output = Result<R, HandlerError>> + Send + 'static>(
+    pub fn add_resource<S, W, R, F>(
         &self,
         resource: Resource,
         handler: impl Fn(Context<S, (), W>) -> F + Send + Sync + 'static,
-    ) where A: HasResourcesListChanged {
+    ) where
+        A: AnnouncesResourcesListChanged,
+        S: Provable<ClientSide, DefaultRevisions>,
+        W: Revisions,
+        R: IntoResource + 'static,
+        F: Future<Output = Result<R, HandlerError>> + Send + 'static,
+    {
         let entry = entry::resource(&Arc::new(()), resource, handler);
         add(&self.shared, Method::ResourcesChanged, |catalog| &mut catalog.resources, entry);
     }
 
     /// Removes a resource, and says so. Returns whether there was one.
-    pub fn remove_resource(&self, uri: &str) -> bool where A: HasResourcesListChanged {
+    pub fn remove_resource(&self, uri: &str) -> bool
+    where
+        A: AnnouncesResourcesListChanged,
+    {
         remove(&self.shared, Method::ResourcesChanged, |catalog| &mut catalog.resources, uri)
     }
 

@@ -128,7 +128,12 @@ impl Options {
             "experimental" => {
                 self.entry.replace((Map::Experimental, free_name(&option.value()?.parse()?)?)).is_some()
             }
-            "side" => self.side.replace(side(&option.value()?.parse()?)?).is_some(),
+            "side" => {
+                // The first is kept, for the stand-in.
+                let (side, repeated) = (side(&option.value()?.parse()?)?, self.side.is_some());
+                self.side.get_or_insert(side);
+                repeated
+            }
             "since" => self.since.replace(revision()?).is_some(),
             "until" => self.until.replace(revision()?).is_some(),
             "settings" => self.settings.replace(option.value()?.parse()?).is_some(),

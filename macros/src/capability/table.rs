@@ -58,11 +58,12 @@ pub(crate) fn expand(Table(rows): Table) -> TokenStream {
     let bounds = rows.iter().flat_map(|(_, marker)| [has(marker), declares(marker), defines(marker)]);
     quote! {
         #(#markers)*
-        /// Bounds that put a capability's wire name into the compiler's message.
+        /// Bounds that put a wire name and a remedy into the compiler's message.
         ///
         /// You never need to write one: `S: Has<Resources>` gives `S: HasResources`, and so on.
         pub mod bounds {
             use super::*;
+            pub use crate::capability::aliases::*;
             #(#bounds)*
         }
         /// Every capability in this module, each after its parent.

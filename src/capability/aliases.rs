@@ -1,0 +1,97 @@
+//! Bounds that mean the same as a `Has` or a `Before`, with a message that fits one group of methods.
+//!
+//! A compiler message must be a literal on a trait, so each message needs a trait of its own.
+
+use super::Sealed;
+use super::caps::{Logging, PromptsListChanged, ResourcesListChanged, ResourcesSubscribe, ToolsListChanged};
+use super::marker::Capability;
+use super::membership::Has;
+use super::revision::{Before, Since, V2025_03_26, V2025_11_25, V2026_07_28};
+
+macro_rules! aliases {
+    ($($name:ident $(<$marker:ident>)? = [$($bound:tt)*] { $($message:tt)* })*) => {$(
+        #[doc = concat!("The same as `", stringify!($($bound)*), "`.")]
+        #[diagnostic::on_unimplemented($($message)*)]
+        pub trait $name $(<$marker: Capability>)?: $($bound)* {}
+
+        #[diagnostic::do_not_recommend]
+        impl<T: $($bound)* $(, $marker: Capability)?> $name $(<$marker>)? for T {}
+    )*};
+}
+
+aliases! {
+    HasTool<X> = [Has<X>] {
+        message = "the tool `{X}` has not been proven here",
+        label = "needs `{X}`",
+        note = "add `{X}` to the set (in generic code, require `Has<{X}>`), or check at run time with `.try_with::<{X}>()`",
+    }
+    HasTaskSystem<X> = [Has<X>] {
+        message = "the server's task system `{X}` has not been proven here",
+        label = "needs `{X}`",
+        note = "`TasksRequestsToolsCall` is `tasks.requests.tools.call` (2025-11-25), and `TasksExtension` is `extensions.io.modelcontextprotocol/tasks`",
+        note = "add `{X}` to the set (in generic code, require `Has<{X}>`), or check at run time with `.try_with::<{X}>()`",
+    }
+    // The extension cancels its own tasks, so a `Task` can lack only `tasks.cancel`.
+    CancelsTasks<X> = [Has<X>] {
+        message = "the server's `tasks.cancel` capability has not been proven here",
+        label = "needs `{X}`",
+        note = "add `{X}` to the set of the client that makes this task, or check that client first with `.try_with::<{X}>()`",
+    }
+
+    // A server's handle proves nothing about a peer, and has no `try_with`.
+    AnnouncesLogging = [Has<Logging>] {
+        message = "this handle does not advertise the `logging` capability",
+        label = "needs `Logging`",
+        note = "add `Logging` to the set that is given to `ServerBuilder::handle` (in generic code, require `Has<Logging>`)",
+    }
+    AnnouncesResourcesSubscribe = [Has<ResourcesSubscribe>] {
+        message = "this handle does not advertise the `resources.subscribe` capability",
+        label = "needs `ResourcesSubscribe`",
+        note = "add `ResourcesSubscribe` to the set that is given to `ServerBuilder::handle` (in generic code, require `Has<ResourcesSubscribe>`)",
+    }
+    AnnouncesToolsListChanged = [Has<ToolsListChanged>] {
+        message = "this handle does not advertise the `tools.listChanged` capability",
+        label = "needs `ToolsListChanged`",
+        note = "add `ToolsListChanged` to the set that is given to `ServerBuilder::handle` (in generic code, require `Has<ToolsListChanged>`)",
+    }
+    AnnouncesPromptsListChanged = [Has<PromptsListChanged>] {
+        message = "this handle does not advertise the `prompts.listChanged` capability",
+        label = "needs `PromptsListChanged`",
+        note = "add `PromptsListChanged` to the set that is given to `ServerBuilder::handle` (in generic code, require `Has<PromptsListChanged>`)",
+    }
+    AnnouncesResourcesListChanged = [Has<ResourcesListChanged>] {
+        message = "this handle does not advertise the `resources.listChanged` capability",
+        label = "needs `ResourcesListChanged`",
+        note = "add `ResourcesListChanged` to the set that is given to `ServerBuilder::handle` (in generic code, require `Has<ResourcesListChanged>`)",
+    }
+
+    AllowsPing = [Before<V2026_07_28>] {
+        message = "2026-07-28 has no `ping`, and this session may be in that revision",
+        label = "pin `HandshakeRevisions`, or check at run time with `.try_revision::<HandshakeRevisions>()`",
+    }
+    AllowsUnadvertisedCompletion = [Before<V2025_03_26>] {
+        message = "after 2024-11-05, `completion/complete` needs the server's `completions` capability",
+        label = "use `completion_complete`, or check at run time with `.try_revision::<V2024_11_05>()`",
+    }
+    AllowsUnadvertisedContext = [Before<V2025_11_25>] {
+        message = "from 2025-11-25, `includeContext` needs the client's `sampling.context` capability",
+        label = "use `include_context`, or check the context with `.try_revision::<Between<V2024_11_05, V2025_06_18>>()`",
+    }
+    // With `elicitation.url` proven, the revision cannot be older.
+    AllowsUrlFollowUp = [Before<V2026_07_28>] {
+        message = "2026-07-28 removed this part of `elicitation.url`, and this session may be in that revision",
+        label = "pin `V2025_11_25`, or check at run time with `.try_revision::<V2025_11_25>()`",
+        note = "`elicit_url` works in both revisions",
+    }
+    AllowsElicitationComplete = [Since<V2025_11_25> + Before<V2026_07_28>] {
+        message = "only 2025-11-25 has `notifications/elicitation/complete`, and this session may be in another revision",
+        label = "pin `V2025_11_25`, or check at run time with `.try_revision::<V2025_11_25>()`",
+    }
+}
+
+/// One of the library's own types. No other can implement a trait that asks for this.
+// Under a trait that names `Sealed` itself, the compiler lists every sealed type.
+pub trait BuiltIn: Sealed {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Sealed> BuiltIn for T {}
