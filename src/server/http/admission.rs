@@ -9,6 +9,9 @@ use super::HttpLimits;
 use super::answer::Rejection;
 use crate::connection::{Closed, Outbox, Output, Peer, lock};
 
+/// Output up to this size goes into a socket's buffer whether or not the client reads.
+const SOCKET_BYTES: usize = 64 << 10;
+
 #[derive(Default)]
 pub(super) struct Admissions {
     table: Mutex<Table>,
@@ -29,7 +32,8 @@ struct Table {
 pub(super) struct Ticket {
     admissions: Arc<Admissions>,
     key: u64,
-    bytes: usize,
+    body_bytes: usize,
+    unread_bytes: usize,
 }
 
 impl Admissions {
@@ -44,7 +48,7 @@ impl Admissions {
         table.last_key += 1;
         let key = table.last_key;
         table.requests.insert(key, None);
-        Ok(Ticket { admissions: Arc::clone(self), key, bytes: 0 })
+        Ok(Ticket { admissions: Arc::clone(self), key, body_bytes: 0, unread_bytes: 0 })
     }
 
     /// Admits no more, and tells each conversation that nothing more will come in.
@@ -87,13 +91,24 @@ impl Admissions {
 }
 
 impl Ticket {
-    /// Counts `bytes` more against the total, unless that would pass `most`.
+    /// Counts `bytes` more of the body against the total, unless that would pass `most`.
     pub(super) fn try_hold(&mut self, bytes: usize, most: usize) -> bool {
         let mut table = lock(&self.admissions.table);
         let Some(total) = table.bytes.checked_add(bytes).filter(|total| *total <= most) else { return false };
         table.bytes = total;
-        self.bytes += bytes;
+        self.body_bytes += bytes;
         true
+    }
+
+    /// Counts the output that was last handed to the connection, in place of what was before it.
+    /// Returns whether it is large enough to count.
+    pub(super) fn set_unread(&mut self, bytes: usize) -> bool {
+        let bytes = if bytes > SOCKET_BYTES { bytes } else { 0 };
+        if bytes != self.unread_bytes {
+            let mut table = lock(&self.admissions.table);
+            table.bytes = table.bytes - std::mem::replace(&mut self.unread_bytes, bytes) + bytes;
+        }
+        bytes > 0
     }
 
     /// Says what a shutdown must end for this request.
@@ -111,7 +126,7 @@ impl Drop for Ticket {
     fn drop(&mut self) {
         let mut table = lock(&self.admissions.table);
         let _attached = table.requests.remove(&self.key);
-        table.bytes -= self.bytes;
+        table.bytes -= self.body_bytes + self.unread_bytes;
         let is_last = table.is_closing && table.requests.is_empty();
         drop(table);
         if is_last {

@@ -31,7 +31,7 @@ struct Events {
 
 enum Source {
     Request(Exchange),
-    Session { reader: Reader, _ticket: Ticket },
+    Session { reader: Reader, ticket: Ticket },
 }
 
 impl HttpBody {
@@ -45,10 +45,11 @@ impl HttpBody {
     }
 
     pub(super) fn of_session(reader: Reader, ticket: Ticket, keep_alive: Duration) -> Self {
-        HttpBody::events(Source::Session { reader, _ticket: ticket }, &[], keep_alive)
+        HttpBody::events(Source::Session { reader, ticket }, &[], keep_alive)
     }
 
-    fn events(source: Source, lines: &[u8], keep_alive: Duration) -> Self {
+    fn events(mut source: Source, lines: &[u8], keep_alive: Duration) -> Self {
+        source.set_unread(lines.len());
         // Some proxies hold the headers back until there is a body.
         let ready = if lines.is_empty() { COMMENT } else { as_events(lines) };
         let keep_alive = keep_alive.max(Duration::from_millis(1));
@@ -66,12 +67,23 @@ impl Events {
             Source::Request(exchange) => exchange.outbox.poll_take(cx, &mut lines),
             Source::Session { reader, .. } => reader.poll_take(cx, &mut lines),
         };
+        self.source.set_unread(lines.len());
         if let Poll::Ready(is_open) = taken {
             return Poll::Ready(is_open.then(|| as_events(&lines)));
         }
         ready!(self.silence.as_mut().poll(cx));
         self.silence.set(sleep(self.keep_alive));
         Poll::Ready(Some(COMMENT))
+    }
+}
+
+impl Source {
+    /// A connection asks for more only when it has written most of what it had.
+    fn set_unread(&mut self, bytes: usize) {
+        if let Source::Request(Exchange { ticket: Some(ticket), .. }) | Source::Session { ticket, .. } = self
+        {
+            ticket.set_unread(bytes);
+        }
     }
 }
 

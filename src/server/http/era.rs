@@ -33,7 +33,7 @@ pub(super) enum Declared {
 pub(super) enum Taken {
     Handshake,
     Stateless,
-    /// A request or a notification that breaks the rules of the transport.
+    /// A request or a notification that did not pass the checks of the transport.
     Refused,
 }
 
@@ -75,6 +75,7 @@ impl Taken {
     /// The status for an error. In a session, 404 would mean that the session has ended.
     pub(super) fn status(taken: Option<Self>, code: i64) -> StatusCode {
         match (taken, code) {
+            (Some(Taken::Refused), RpcError::INTERNAL_ERROR) => StatusCode::INTERNAL_SERVER_ERROR,
             (None | Some(Taken::Refused), _)
             | (_, RpcError::UNSUPPORTED_VERSION)
             | (Some(Taken::Stateless), RpcError::HEADER_MISMATCH | RpcError::MISSING_CLIENT_CAPABILITY) => {

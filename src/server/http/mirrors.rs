@@ -8,9 +8,10 @@ use http::{HeaderMap, HeaderName};
 use serde_json::value::RawValue;
 
 use crate::connection::text;
-use crate::protocol::RpcError;
 use crate::protocol::method::Method;
+use crate::protocol::{RpcError, Tool};
 use crate::server::builder::Core;
+use crate::server::entry::Entry;
 use crate::server::request::Params;
 use crate::text::Inert;
 use crate::transport::http::headers::{METHOD, Mirror, NAME, PROTOCOL_VERSION, decode, named_by};
@@ -46,10 +47,7 @@ pub(super) fn check_request(
 
 fn check_arguments(headers: &HeaderMap, core: &Core, tool: &str, arguments: &str) -> Result<(), RpcError> {
     let Some(entry) = core.shared.catalog().tools.get(tool).cloned() else { return Ok(()) };
-    let mirrors = entry.mirrors.get_or_init(|| Mirror::all_in(entry.definition.input_schema.as_str()));
-    let mirrors = mirrors.as_ref().map_err(|fault| {
-        RpcError::internal(format_args!("the tool `{}` is not valid over HTTP: {fault}", Inert::new(tool)))
-    })?;
+    let mirrors = mirrors_of(&entry).map_err(RpcError::internal)?;
     mirrors.iter().try_for_each(|mirror| {
         let argument = mirror.text_in(arguments).map_err(mismatch)?;
         check(headers, &mirror.header, argument.as_deref()).or_else(|error| {
@@ -63,6 +61,20 @@ fn check_arguments(headers: &HeaderMap, core: &Core, tool: &str, arguments: &str
             if is_equal { Ok(()) } else { Err(error) }
         })
     })
+}
+
+/// Clients leave such a tool out of their lists without telling the server, so its author is told here.
+pub(super) fn warn_of_invalid_tools(core: &Core) {
+    let tools: Vec<_> = core.shared.catalog().tools.values().cloned().collect();
+    tools.iter().filter_map(|entry| mirrors_of(entry).err()).for_each(|fault| tracing::warn!("{fault}"));
+}
+
+fn mirrors_of(entry: &Entry<Tool>) -> Result<&[Mirror], String> {
+    let Tool { name, input_schema, .. } = &entry.definition;
+    let mirrors = entry.mirrors.get_or_init(|| Mirror::all_in(input_schema.as_str()));
+    mirrors
+        .as_deref()
+        .map_err(|fault| format!("the tool `{}` is not valid over HTTP: {fault}", Inert::new(name)))
 }
 
 /// `in_body` is `None` if the header must be absent.

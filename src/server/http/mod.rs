@@ -82,6 +82,7 @@ type Answer = Result<Response<HttpBody>, Rejection>;
 impl Server {
     /// This server as an HTTP endpoint, to mount in axum or to [serve](HttpService::serve) by itself.
     pub fn http(&self) -> HttpService {
+        mirrors::warn_of_invalid_tools(&self.core);
         let endpoint = Endpoint {
             core: Arc::clone(&self.core),
             recent: Arc::new(RecentClients::new(RECENT_CLIENTS)),

@@ -22,8 +22,6 @@ use crate::transport::http::headers::{EVENT_STREAM, JSON, SESSION_ID, has_media_
 
 /// When this much waits for a session's `GET` stream, which may never be opened, repeats are dropped.
 const BACKLOG_BYTES: usize = 64 << 10;
-/// A reply beyond this size does not fit a socket's buffer, so it counts as held until it is read.
-const LARGE_REPLY_BYTES: usize = 64 << 10;
 
 /// A request that is being answered. It is dropped early if the client disconnects.
 pub(super) struct Exchange {
@@ -33,7 +31,7 @@ pub(super) struct Exchange {
     /// A request of the handshake era runs on in its session.
     lease: Option<Lease>,
     /// It is given back when the handler has ended.
-    ticket: Option<Ticket>,
+    pub ticket: Option<Ticket>,
 }
 
 /// A reply, with its share of the limits.
@@ -187,11 +185,9 @@ impl Exchange {
     /// The body for a reply that is the first of `lines`.
     fn finish(&mut self, mut lines: Vec<u8>) -> Bytes {
         lines.truncate(memchr::memchr(b'\n', &lines).unwrap_or(lines.len()));
-        match self.ticket.take().filter(|_| lines.len() > LARGE_REPLY_BYTES) {
-            Some(mut ticket) => {
-                ticket.try_hold(lines.len(), usize::MAX);
-                Bytes::from_owner(Held { reply: lines, _ticket: ticket })
-            }
+        let mut ticket = self.ticket.take();
+        match ticket.take_if(|ticket| ticket.set_unread(lines.len())) {
+            Some(ticket) => Bytes::from_owner(Held { reply: lines, _ticket: ticket }),
             None => lines.into(),
         }
     }
@@ -199,8 +195,9 @@ impl Exchange {
 
 impl Drop for Exchange {
     fn drop(&mut self) {
-        let Some(ticket) = self.ticket.take().filter(|_| !self.outbox.is_closed()) else { return };
+        let Some(mut ticket) = self.ticket.take().filter(|_| !self.outbox.is_closed()) else { return };
         let (outbox, lease) = (self.outbox.clone(), self.lease.take());
+        ticket.set_unread(0);
         // What still runs must not wait for a reader, and must count against the limits until it ends.
         if let Ok(runtime) = tokio::runtime::Handle::try_current() {
             runtime.spawn(async move {
