@@ -180,4 +180,9 @@ mod manual {
         server = "../docs/server.md",
         sets = "../docs/sets.md",
     }
+
+    #[cfg(feature = "http-server")]
+    pages! {
+        http_server = "../docs/http-server.md",
+    }
 }
