@@ -36,6 +36,17 @@ pub(super) struct Config {
     pub assumed: BTreeSet<String>,
     pub approver: Option<Approver>,
     pub answers: Answers,
+    pub is_over_http: bool,
+    /// Whether a request may have to wait for someone to sign in.
+    pub may_sign_in: bool,
+}
+
+impl Config {
+    /// How long the probe may take before the server is taken to have ignored it.
+    pub(super) fn probe_patience(&self) -> Option<Duration> {
+        self.probe_timeout
+            .map(|patience| if self.may_sign_in { Duration::MAX } else { patience.min(self.timeout / 2) })
+    }
 }
 
 /// The state of a [`ClientBuilder`] that has not been given a policy, and so cannot connect.
@@ -66,6 +77,8 @@ impl ClientBuilder {
             assumed: BTreeSet::new(),
             approver: None,
             answers: Answers::default(),
+            is_over_http: false,
+            may_sign_in: false,
         };
         ClientBuilder { config, policy: NoPolicy, revisions: PhantomData }
     }

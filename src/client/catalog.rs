@@ -87,6 +87,19 @@ impl Catalog {
         }
     }
 
+    /// For a draft whose listings will take the place of these. It counts changes from the same number.
+    #[cfg(feature = "http-client")]
+    pub(super) fn successor(&self) -> Self {
+        let list =
+            |list: &List| List { changes: list.changes.load(Ordering::Acquire).into(), ..List::default() };
+        Catalog {
+            tools: list(&self.tools),
+            prompts: list(&self.prompts),
+            answered: Mutex::default(),
+            ..*self
+        }
+    }
+
     fn list(&self, kind: ItemKind) -> &List {
         if kind == ItemKind::Tool { &self.tools } else { &self.prompts }
     }
@@ -192,6 +205,7 @@ impl Session {
             return Ok((Vec::new(), Vec::new()));
         }
         let began = (Instant::now(), list.changes.load(Ordering::Acquire));
+        let renewals = self.state().renewals;
         let Listing { items, ttl } = operation.listing_in_time::<P>().await?;
         let ttl = ttl.map(|ttl| if ttl.is_zero() && !self.catalog.is_strict { PAUSE } else { ttl });
         let freshness =
@@ -200,6 +214,10 @@ impl Session {
         let before = Arc::clone(&self.state().record);
         let is_same = P::is_in(&items, &before);
         self.amend(|state| {
+            // A new negotiation brings its own listing, and this one may be the old server's.
+            if state.renewals != renewals {
+                return;
+            }
             *(if P::KIND == ItemKind::Tool { &mut state.tools } else { &mut state.prompts }) = freshness;
             if !is_same && self.follows(P::KIND, &state.record) {
                 let record = Arc::make_mut(&mut state.record);
@@ -214,7 +232,7 @@ impl Session {
         Ok((items, report.finish()))
     }
 
-    async fn ask_approvals(&self) {
+    pub(super) async fn ask_approvals(&self) {
         let Some(approver) = &self.config.approver else { return };
         let mut answered = self.catalog.answered.lock().await;
         let record = Arc::clone(&self.state().record);

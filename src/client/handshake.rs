@@ -188,6 +188,10 @@ impl<'a> Handshake<'a> {
                 };
             }
             Err(Error::InvalidReply(_)) if is_probe => return Ok(Verdict::HasHandshake),
+            #[cfg(feature = "http-client")]
+            Err(Error::Http(error)) if is_probe && error.is_rejection() && self.can_initialize() => {
+                return Ok(Verdict::HasHandshake);
+            }
             Err(error) => return Err(error),
         };
         let (advertisement, info) = match is_probe {

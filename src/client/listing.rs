@@ -8,6 +8,7 @@ use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 
 use super::operation::{Operation, Subject};
+use super::session::Session;
 use crate::Error;
 use crate::connection::Members;
 use crate::protocol::measure::Measure;
@@ -27,6 +28,8 @@ pub(super) trait Page: DeserializeOwned + Send {
     fn items(&mut self) -> &mut Vec<Self::Item>;
     fn next_cursor(&self) -> Option<&str>;
     fn ttl_ms(&self) -> Option<i64>;
+    /// Drops the items that the transport rules out.
+    fn sift(&mut self, _session: &Session) {}
 }
 
 /// One page of `tasks/list`.
@@ -40,7 +43,7 @@ pub(super) struct ListTasksResult {
 }
 
 macro_rules! pages {
-    ($($page:ty: $method:ident, $key:literal, $items:ident of $item:ty;)*) => {$(
+    ($($page:ty: $method:ident, $key:literal, $items:ident of $item:ty $(, sifted by $sift:ident)?;)*) => {$(
         impl Page for $page {
             type Item = $item;
             const METHOD: Method = Method::$method;
@@ -57,12 +60,17 @@ macro_rules! pages {
             fn ttl_ms(&self) -> Option<i64> {
                 self.ttl_ms
             }
+
+            $(#[cfg(feature = "http-client")]
+            fn sift(&mut self, session: &Session) {
+                session.$sift(&mut self.$items);
+            })?
         }
     )*};
 }
 
 pages! {
-    ListToolsResult: ToolsList, "tools", tools of Tool;
+    ListToolsResult: ToolsList, "tools", tools of Tool, sifted by drop_unmirrorable;
     ListPromptsResult: PromptsList, "prompts", prompts of Prompt;
     ListResourcesResult: ResourcesList, "resources", resources of Resource;
     ListResourceTemplatesResult: TemplatesList, "resourceTemplates", resource_templates of ResourceTemplate;
@@ -83,7 +91,8 @@ impl Operation {
             cursor.into_iter().for_each(|cursor| _ = params.value("cursor", cursor))
         });
         let (_, reply) = self.call_for_text(Subject::Method(P::METHOD), &params).await?;
-        let page = serde_json::from_str(&reply).or_else(|_| self.salvage(&reply))?;
+        let mut page: P = serde_json::from_str(&reply).or_else(|_| self.salvage(&reply))?;
+        page.sift(&self.session);
         Ok((page, reply))
     }
 

@@ -34,6 +34,10 @@ mod methods;
 mod opening;
 mod operation;
 mod raw;
+#[cfg(feature = "http-client")]
+mod remote;
+#[cfg(feature = "http-client")]
+mod renewal;
 mod requests;
 mod session;
 mod sinks;

@@ -53,6 +53,11 @@ impl Opening {
         (record.client.name, record.client.version) =
             (Some(config.info.name.clone()), Some(config.info.version.clone()));
         (record.assumed, record.required) = (config.assumed.clone(), required);
+        #[cfg(feature = "http-client")]
+        let config = match target.as_http() {
+            Some(server) => Config { is_over_http: true, may_sign_in: server.has_token_source(), ..config },
+            None => config,
+        };
         Box::pin(Opening::meet(Arc::new(config), record, target))
     }
 
@@ -68,8 +73,7 @@ impl Opening {
             let link = target
                 .open(&session.peer, Inbound(Arc::clone(&session)))
                 .map_err(|error| session.failure(error))?;
-            let probe =
-                config.probe_timeout.filter(|_| !is_upset).map(|patience| patience.min(config.timeout / 2));
+            let probe = config.probe_patience().filter(|_| !is_upset);
             let mut attempt = Handshake::new(&session);
             let met =
                 tokio::time::timeout(config.timeout.saturating_sub(began.elapsed()), attempt.run(probe))
@@ -131,6 +135,8 @@ impl Opening {
                 return Err(session.refusal());
             }
             record.emit();
+            #[cfg(feature = "http-client")]
+            session.keep_renewed();
             if let Some(notifier) = &session.config.answers.roots_notifier {
                 notifier.attach(&session);
             }
@@ -144,6 +150,10 @@ impl Session {
     pub(super) async fn begin(self: &Arc<Self>) -> Result<(), Error> {
         self.send_initialized();
         self.watch_lists();
+        self.read_lists().await
+    }
+
+    pub(super) async fn read_lists(self: &Arc<Self>) -> Result<(), Error> {
         for kind in [ItemKind::Tool, ItemKind::Prompt, ItemKind::Resource] {
             let listed = if kind == ItemKind::Resource {
                 self.find_required_resources().await
@@ -212,6 +222,11 @@ impl Session {
             Error::Spawn { cause, .. } => format!("the server could not be started: {cause}"),
             Error::Rpc(error) => format!("the server answered with error {}", error.code),
             Error::Timeout { .. } | Error::LimitExceeded { .. } => error.to_string(),
+            #[cfg(feature = "http-client")]
+            Error::Http(error) => match error.status() {
+                Some(status) => format!("the server answered HTTP {status}"),
+                None => "the server gave no answer over HTTP".to_owned(),
+            },
             _ => "the server's answer was not usable".to_owned(),
         };
         self.note_skipped_lines();

@@ -49,7 +49,7 @@ pub(super) enum Subject<'a> {
 }
 
 impl<'a> Subject<'a> {
-    fn method(self) -> Result<Method, &'a str> {
+    pub(super) fn method(self) -> Result<Method, &'a str> {
         match self {
             Subject::Method(method) | Subject::Resource(method, _) => Ok(method),
             Subject::Tool(..) => Ok(Method::ToolsCall),
@@ -150,8 +150,13 @@ impl Operation {
         params: &[&str],
         prepare: impl FnOnce(u64),
     ) -> Result<PendingCall, Error> {
+        // The id comes first, so that a transport can tell by it which negotiation's gate was asked.
+        let peer = &self.session.peer;
+        let call = peer.call(subject.method().ok(), self.progress.is_some());
+        #[cfg(feature = "http-client")]
+        self.session.check_not_lapsed()?;
         let state = self.check(subject)?;
-        let (peer, is_stateless) = (&self.session.peer, !state.revision.has_handshake());
+        let is_stateless = !state.revision.has_handshake();
         if let Some(key) = self.meta.keys().find(|key| meta_key::is_reserved(key)) {
             return Err(Error::InvalidCall(format!("the `_meta` key `{key}` is set by the library")));
         }
@@ -168,7 +173,7 @@ impl Operation {
             state.log_level.filter(|_| is_stateless && gate.capability(Role::Server, Logging::NAME).is_ok());
         let user_meta = (!self.meta.is_empty()).then(|| RawJson::of(&self.meta));
 
-        let mut call = peer.call(subject.method().ok(), self.progress.is_some())?;
+        let mut call = call?;
         let token = self.progress.is_some().then(|| call.id());
         prepare(call.id());
         call.send(&peer.outbox, subject.name(), |members| {
@@ -189,6 +194,8 @@ impl Operation {
     pub(super) async fn notify(&mut self, subject: Subject<'_>, params: &str) -> Result<(), Error> {
         let peer = Arc::clone(&self.session.peer);
         peer.outbox.room().await;
+        #[cfg(feature = "http-client")]
+        self.session.renewed().await?;
         self.check(subject)?;
         peer.check_open()?;
         peer.outbox.push(|bytes| {
@@ -199,6 +206,17 @@ impl Operation {
 
     /// One request and its result, as text.
     pub(super) async fn exchange(&mut self, subject: Subject<'_>, params: &[&str]) -> Result<String, Error> {
+        #[cfg(feature = "http-client")]
+        if self.session.config.is_over_http {
+            return self
+                .exchange_over_http(subject, params)
+                .await
+                .map_err(|error| self.explain(subject, error));
+        }
+        self.attempt(subject, params).await.map_err(|error| self.explain(subject, error))
+    }
+
+    pub(super) async fn attempt(&mut self, subject: Subject<'_>, params: &[&str]) -> Result<String, Error> {
         let peer = Arc::clone(&self.session.peer);
         let _turn = peer.turn().await;
         let mut call = self.dispatch(subject, params, |_| {})?;
@@ -207,7 +225,7 @@ impl Operation {
                 Event::Progress(progress) => {
                     self.progress.iter_mut().for_each(|report| report(progress.clone()))
                 }
-                Event::Reply(reply) => return reply.map_err(|error| self.explain(subject, error)),
+                Event::Reply(reply) => return reply,
             }
         }
     }

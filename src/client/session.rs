@@ -23,9 +23,11 @@ pub(super) struct Handle {
 pub(super) struct Session {
     pub peer: Arc<Peer>,
     pub config: Arc<Config>,
-    state: Mutex<Arc<State>>,
+    pub state: Mutex<Arc<State>>,
     pub catalog: Catalog,
     pub sinks: Sinks,
+    #[cfg(feature = "http-client")]
+    pub renewal: super::renewal::Renewal,
 }
 
 /// The negotiation in force. It is replaced as a whole, so a call never sees half of a change.
@@ -40,6 +42,11 @@ pub(super) struct State {
     pub log_level: Option<LogLevel>,
     pub tools: Freshness,
     pub prompts: Freshness,
+    /// How often the session has been negotiated again.
+    pub renewals: u64,
+    /// Whether it has to be, before anything more is sent.
+    #[cfg(feature = "http-client")]
+    pub has_lapsed: bool,
 }
 
 #[derive(Default)]
@@ -100,6 +107,9 @@ impl Session {
             log_level: None,
             tools: Freshness::default(),
             prompts: Freshness::default(),
+            renewals: 0,
+            #[cfg(feature = "http-client")]
+            has_lapsed: false,
         };
         Arc::new(Session {
             peer: Peer::new(Role::Client, config.limits),
@@ -107,6 +117,8 @@ impl Session {
             catalog: Catalog::new(&state.record.policy),
             state: Mutex::new(Arc::new(state)),
             sinks: Sinks::default(),
+            #[cfg(feature = "http-client")]
+            renewal: Default::default(),
         })
     }
 

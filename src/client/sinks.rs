@@ -55,6 +55,15 @@ pub(super) enum Event {
     Drift(Box<Drift>),
 }
 
+/// What becomes of a stream when the connection under it has changed.
+#[cfg(feature = "http-client")]
+pub(super) enum Fate {
+    GoesOn,
+    /// It goes on, after a notification with these parameters.
+    Hears(String),
+    Ends,
+}
+
 /// The members by which a notification is routed.
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -125,6 +134,20 @@ impl Sinks {
         }
     }
 
+    #[cfg(feature = "http-client")]
+    pub(super) fn review(&self, limits: &Limits, mut fate: impl FnMut(&Topic) -> Fate) {
+        for sink in lock(&self.0).open.values() {
+            match fate(&sink.topic) {
+                Fate::GoesOn => {}
+                Fate::Hears(params) => {
+                    let bytes = params.len();
+                    sink.update(|queue| queue.backlog.push(Event::Json(params), bytes, limits));
+                }
+                Fate::Ends => sink.update(|queue| queue.ended = true),
+            }
+        }
+    }
+
     pub(super) fn end_all(&self) {
         let mut table = lock(&self.0);
         table.ended = true;
@@ -135,7 +158,9 @@ impl Sinks {
 impl Sink {
     fn update(&self, change: impl FnOnce(&mut Queue)) {
         let mut queue = lock(&self.queue);
-        change(&mut queue);
+        if !queue.ended {
+            change(&mut queue);
+        }
         if let Some(reader) = queue.reader.take() {
             reader.wake();
         }

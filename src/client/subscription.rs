@@ -116,6 +116,8 @@ impl Feed {
     /// Asks for the notification `method`, in the way of the agreed revision.
     pub(super) async fn open(operation: Operation, method: Method, topic: Topic) -> Result<Self, Error> {
         let peer = Arc::clone(&operation.session.peer);
+        #[cfg(feature = "http-client")]
+        operation.session.renewed().await?;
         let mut feed = Feed::passive(operation, topic.clone());
         peer.outbox.room().await;
         feed.operation.with_gate(|gate| {
@@ -141,7 +143,12 @@ impl Feed {
             _ => SubscriptionFilter::new().resources_list_changed(true),
         };
         feed.listen(&wanted)?;
-        if !wanted.is_within(&feed.acknowledgement().await?) {
+        let is_granted = feed.acknowledgement().await.map(|granted| wanted.is_within(&granted));
+        #[cfg(feature = "http-client")]
+        if !matches!(is_granted, Ok(true)) {
+            feed.operation.session.doubt_subscriptions();
+        }
+        if !is_granted? {
             let refusal = Refusal::new(ItemKind::Method, method.name(), Reason::NotAdvertised);
             return Err(refusal
                 .because("the server left it out when it acknowledged the subscription")
@@ -168,6 +175,9 @@ impl Feed {
                 (None, Poll::Ready(Ok(()))) => {
                     Poll::Ready(Err(Error::invalid_reply("the subscription ended unacknowledged")))
                 }
+                (None, Poll::Pending) if queue.ended => Poll::Ready(Err(Error::invalid_reply(
+                    "the session ended before it acknowledged the subscription",
+                ))),
                 (None, Poll::Pending) => Poll::Pending,
             }
         })
@@ -245,11 +255,23 @@ impl Session {
     }
 
     async fn keep_watching(self: Arc<Self>, mut feed: Feed, filter: SubscriptionFilter) {
-        let mut pause = Duration::from_secs(1);
-        loop {
-            match feed.acknowledgement().await {
+        let (mut pause, renewals) = (Duration::from_secs(1), self.state().renewals);
+        for is_first in std::iter::once(true).chain(std::iter::repeat(false)) {
+            let acknowledged = feed.acknowledgement().await;
+            match acknowledged {
+                // A new negotiation has a watcher of its own.
+                _ if self.state().renewals != renewals => return,
                 Ok(agreed) if filter.is_within(&agreed) => self.doubt_lists_read_unwatched(),
                 Err(Error::Closed(_)) => return,
+                // The server may be restarting.
+                #[cfg(feature = "http-client")]
+                Err(Error::Http(error)) if error.status().is_none() || !error.is_rejection() => {}
+                // It has come back with less.
+                _ if !is_first && self.config.is_over_http => {
+                    #[cfg(feature = "http-client")]
+                    self.lapse();
+                    return;
+                }
                 _ => {
                     return self.warn(
                         "the server advertises `listChanged`, but did not agree to report changes".to_owned(),
@@ -263,7 +285,7 @@ impl Session {
                 () = self.peer.closed() => return,
             }
             feed = Feed::passive(Operation::internal(&self), Topic::Nothing);
-            if feed.listen(&filter).is_err() {
+            if self.state().renewals != renewals || feed.listen(&filter).is_err() {
                 return;
             }
         }

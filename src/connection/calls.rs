@@ -81,6 +81,12 @@ impl Peer {
         self.calls.with_slot(id, |slot| _ = slot.reply.get_or_insert(reply));
     }
 
+    /// Whether call `id` still wants an answer.
+    #[cfg(feature = "http-client")]
+    pub(crate) fn is_waiting(&self, id: u64) -> bool {
+        lock(&self.calls.table).waiting.get(&id).is_some_and(|slot| slot.reply.is_none())
+    }
+
     /// Fails once the connection has ended.
     pub(crate) fn check_open(&self) -> Result<(), Error> {
         lock(&self.calls.table).closed.clone().map_or(Ok(()), |closed| Err(Error::Closed(closed)))

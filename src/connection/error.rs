@@ -84,6 +84,10 @@ pub enum Error {
         /// What the system said.
         cause: std::io::Error,
     },
+    /// The request failed at the level of HTTP.
+    #[cfg(feature = "http-client")]
+    #[error(transparent)]
+    Http(crate::transport::HttpError),
     /// The connection has ended.
     #[error(transparent)]
     Closed(Closed),
@@ -126,6 +130,8 @@ pub(crate) struct Output {
     pub stderr: VecDeque<String>,
     pub skipped: VecDeque<String>,
     pub skipped_count: u64,
+    /// Whether skipped output is only counted, because it may repeat our credentials.
+    pub is_unquotable: bool,
 }
 
 impl Closed {

@@ -74,7 +74,7 @@ impl Peer {
         self.revision.store(revision as u8, Ordering::Relaxed);
     }
 
-    fn revision(&self) -> Option<Revision> {
+    pub(crate) fn revision(&self) -> Option<Revision> {
         Revision::ALL.get(usize::from(self.revision.load(Ordering::Relaxed))).copied()
     }
 
@@ -83,6 +83,12 @@ impl Peer {
         self.calls.close(closed);
         self.running.cancel_all();
         self.outbox.close();
+    }
+
+    /// Cancels the peer's requests, whose session is gone.
+    #[cfg(feature = "http-client")]
+    pub(crate) fn cancel_incoming(&self) {
+        self.running.cancel(|_| true);
     }
 
     /// Nothing more will come in, but what is running may still answer.

@@ -84,6 +84,9 @@ impl Peer {
     fn skip(&self, line: &[u8]) {
         let mut output = lock(&self.output);
         output.skipped_count += 1;
+        if output.is_unquotable {
+            return;
+        }
         Output::keep(&mut output.skipped, line);
         let line =
             output.skipped.back().filter(|_| output.skipped_count <= Output::MOST_LINES as u64).cloned();

@@ -4,6 +4,7 @@
 //! |---|---|---|
 //! | a child process | a `std::process::Command` or tokio's | `server.serve(Stream::stdio())` |
 //! | memory | `server.in_memory()`, or one end of [`pair`] | `server.serve(other_end)` |
+//! | HTTP | an `Http`, with the feature `http-client` | |
 //! | a socket or any other bytes | [`Stream::new`] | `server.serve(Stream::new(read, write))` |
 
 #[cfg(feature = "client")]
@@ -17,6 +18,8 @@ mod stream;
 #[cfg(feature = "client")]
 mod target;
 
+#[cfg(feature = "http-client")]
+pub use http::client::{Challenge, Http, HttpError, TokenError, TokenSource};
 pub use stream::{Stream, pair};
 #[cfg(feature = "client")]
 pub(crate) use target::Link;

@@ -12,13 +12,17 @@ use tokio::time::timeout;
 
 use super::Stream;
 use super::child::{self, ProcessTree};
+#[cfg(feature = "http-client")]
+use super::http::client::{self as http, Endpoint, Http, Owner};
 use super::lines::{read_lines, write_lines};
+#[cfg(not(feature = "http-client"))]
+use crate::connection::Receiver as Owner;
 use crate::connection::{Closed, Error, Output, Peer, Receiver, lock};
 
 /// How long a server that is going away gets for its last output and its exit status.
 const MOMENT: Duration = Duration::from_millis(500);
 
-/// A server to connect to: a [`Stream`], or a `Command` of the standard library or of tokio.
+/// A server to connect to: a [`Stream`], a `Command` of the standard library or of tokio, or an `Http`.
 ///
 /// A command is started with its three standard streams piped, in a process group of its own (a job
 /// object on Windows). The whole group is ended when the client is closed or dropped, or the
@@ -30,6 +34,8 @@ enum Kind {
     /// It can be used once.
     Stream(Option<Stream>),
     Command(Box<CommandWrap>),
+    #[cfg(feature = "http-client")]
+    Http(Box<Http>),
 }
 
 /// The client's hold on the task that moves a connection's messages. Dropping it ends the connection.
@@ -42,17 +48,32 @@ pub(crate) struct Link {
 impl Target {
     pub(crate) fn open<R>(&mut self, peer: &Arc<Peer>, receiver: R) -> Result<Link, Error>
     where
-        R: Receiver + Send + 'static,
+        R: Owner + Send + 'static,
     {
+        let (stop, stopped) = watch::channel(None);
         let (tree, stream) = match &mut self.0 {
             Kind::Stream(stream) => (None, stream.take().ok_or_else(|| Error::Closed(closed_by_us()))?),
             Kind::Command(command) => {
                 ProcessTree::spawn(command, peer).map(|(tree, stream)| (Some(tree), stream))?
             }
+            #[cfg(feature = "http-client")]
+            Kind::Http(server) => {
+                tokio::spawn(http::drive(
+                    Endpoint::new(server)?,
+                    Arc::clone(peer),
+                    Box::new(receiver),
+                    stopped,
+                ));
+                return Ok(Link { peer: Arc::clone(peer), stop });
+            }
         };
-        let (stop, stopped) = watch::channel(None);
         tokio::spawn(drive(stream, tree, Arc::clone(peer), receiver, stopped));
         Ok(Link { peer: Arc::clone(peer), stop })
+    }
+
+    #[cfg(feature = "http-client")]
+    pub(crate) fn as_http(&self) -> Option<&Http> {
+        if let Kind::Http(server) = &self.0 { Some(server) } else { None }
     }
 
     /// The same number for targets that reach the same server, if this one can be opened again.
@@ -154,7 +175,7 @@ async fn drive(
 }
 
 /// Fails the calls of a connection whose runtime has shut down.
-struct CloseOnDrop<'a, R: Receiver>(&'a Peer, &'a R);
+pub(super) struct CloseOnDrop<'a, R: Receiver>(pub &'a Peer, pub &'a R);
 
 impl<R: Receiver> Drop for CloseOnDrop<'_, R> {
     fn drop(&mut self) {
@@ -170,6 +191,13 @@ impl<R: Receiver> Drop for CloseOnDrop<'_, R> {
 impl From<Stream> for Target {
     fn from(stream: Stream) -> Self {
         Target(Kind::Stream(Some(stream)))
+    }
+}
+
+#[cfg(feature = "http-client")]
+impl From<Http> for Target {
+    fn from(server: Http) -> Self {
+        Target(Kind::Http(Box::new(server)))
     }
 }
 
@@ -206,6 +234,8 @@ impl fmt::Debug for Target {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.0 {
             Kind::Stream(_) => f.write_str("Target::Stream"),
+            #[cfg(feature = "http-client")]
+            Kind::Http(server) => server.fmt(f),
             Kind::Command(command) => {
                 f.debug_tuple("Target::Command").field(&command.command().as_std().get_program()).finish()
             }
