@@ -4,7 +4,7 @@
 //! |---|---|---|
 //! | a child process | a `std::process::Command` or tokio's | `server.serve(Stream::stdio())` |
 //! | memory | `server.in_memory()`, or one end of [`pair`] | `server.serve(other_end)` |
-//! | HTTP | an `Http`, with the feature `http-client` | |
+//! | HTTP | an `Http` (feature `http-client`) | see `docs/http-server.md` (feature `http-server`) |
 //! | a socket or any other bytes | [`Stream::new`] | `server.serve(Stream::new(read, write))` |
 
 #[cfg(feature = "client")]

@@ -123,8 +123,11 @@ pub(super) async fn read_body(mut response: Response, most: usize) -> Result<Vec
 }
 
 fn build_client(url: &Url, http: &Http) -> Result<reqwest::Client, Fault> {
-    let mut builder = reqwest::Client::builder()
-        .user_agent(concat!(env!("CARGO_PKG_NAME"), "/", env!("CARGO_PKG_VERSION")));
+    let mut builder = reqwest::Client::builder().user_agent(concat!(
+        env!("CARGO_PKG_NAME"),
+        "/",
+        env!("CARGO_PKG_VERSION")
+    ));
     // Reading the system's root certificates takes time, and fails where there are none.
     if url.scheme() == "http" {
         builder = builder.tls_certs_only([]);

@@ -154,7 +154,9 @@ impl Exchange {
     /// What a status of failure means.
     async fn explain(&self, status: StatusCode, body: &[u8]) -> Error {
         let (answer, is_ours) = match serde_json::from_slice(body) {
-            Ok(Failure { id, error, .. }) => (Some(error), id.as_u64().or_else(|| id.as_str()?.parse().ok()) == Some(self.id)),
+            Ok(Failure { id, error, .. }) => {
+                (Some(error), id.as_u64().or_else(|| id.as_str()?.parse().ok()) == Some(self.id))
+            }
             Err(_) => (None, false),
         };
         let code = answer.as_ref().map(|answer| answer.code);
