@@ -88,7 +88,7 @@ impl Peer {
     /// Cancels the peer's requests, whose session is gone.
     #[cfg(feature = "http-client")]
     pub(crate) fn cancel_incoming(&self) {
-        self.running.cancel(|_| true);
+        self.running.cancel_all();
     }
 
     /// Nothing more will come in, but what is running may still answer.
