@@ -18,7 +18,7 @@ from mcp.server.mcpserver import (
 )
 from pydantic import BaseModel, Field
 
-server = MCPServer("travel")
+server = MCPServer("travel", log_level="WARNING")
 bookings: list[str] = []
 
 

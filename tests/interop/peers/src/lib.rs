@@ -1,6 +1,7 @@
 //! Starts the peers that `install.sh` has installed.
 
 pub mod fixture;
+pub mod listening;
 pub mod official;
 
 use std::path::{Path, PathBuf};

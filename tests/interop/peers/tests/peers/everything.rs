@@ -11,8 +11,9 @@ use mcp_typestate::protocol::{
     CompleteParams, Content, ElicitAction, ElicitResult, LogLevel, Root, RpcError, TaskStatus,
 };
 use mcp_typestate::revision::{Pin, Revision, V2025_03_26, V2025_06_18, V2025_11_25, V2026_07_28};
-use mcp_typestate::transport::Target;
+use mcp_typestate::transport::{Http, Target};
 use mcp_typestate::{Client, Error, Policy};
+use peers::listening::Listening;
 use serde_json::{Value, json};
 
 use crate::support::{Outcome, assert_contains, client, next, parrot};
@@ -24,6 +25,14 @@ macro_rules! over_each_transport {
             $(#[tokio::test]
             async fn $scenario() -> super::Outcome {
                 super::$scenario(|| peers::npm_server("everything").into()).await
+            })*
+        }
+
+        mod http {
+            $(#[tokio::test]
+            async fn $scenario() -> super::Outcome {
+                let server = super::Listening::everything("streamableHttp");
+                super::$scenario(|| server.target().into()).await
             })*
         }
     };
@@ -41,6 +50,13 @@ over_each_transport!(
     a_task_asks_a_question_and_completes,
     a_task_is_cancelled,
 );
+
+#[tokio::test]
+async fn the_deprecated_transport_is_named_in_the_error() {
+    let server = Listening::everything("sse");
+    let target = Http::new(server.url.replace("/mcp", "/sse"));
+    assert_contains(client().connect::<Tools>(target).await.unwrap_err(), "HTTP+SSE");
+}
 
 async fn tools_give_every_kind_of_result(server: impl Fn() -> Target) -> Outcome {
     let client = client().connect::<Tools>(server()).await?;

@@ -8,10 +8,11 @@ use mcp_typestate::protocol::{ElicitAction, ElicitResult, Root};
 use mcp_typestate::revision::{Revision, V2025_11_25, V2026_07_28};
 use mcp_typestate::transport::Target;
 use mcp_typestate::{Client, Policy, client::ClientBuilder};
+use peers::listening::Listening;
 use peers::python_server;
 use serde_json::{Value, json};
 
-use crate::support::{Outcome, client, next, parrot};
+use crate::support::{Outcome, assert_contains, client, next, parrot};
 
 type Travel = (Tools, Resources, Prompts);
 
@@ -26,10 +27,35 @@ async fn stdio_with_discovery() -> Outcome {
 }
 
 #[tokio::test]
+async fn http_with_a_handshake() -> Outcome {
+    with_a_handshake(Listening::python(&[]).target()).await
+}
+
+#[tokio::test]
+async fn http_with_discovery() -> Outcome {
+    with_discovery(Listening::python(&[]).target()).await
+}
+
+#[tokio::test]
+async fn http_with_json_replies() -> Outcome {
+    let server = Listening::python(&["--json"]);
+    let fare = json!({"city": "Łódź"});
+    let old = traveller().revision::<V2025_11_25>().connect::<Tools>(server.target()).await?;
+    assert_contains(old.tools_call("fare", &fare).await?.text(), "99.5");
+    let new = traveller().revision::<V2026_07_28>().connect::<Tools>(server.target()).await?;
+    assert_contains(new.tools_call("fare", &fare).await?.text(), "99.5");
+    assert_eq!(new.tools_call("book", json!({"city": "Oslo"})).await?.text(), "Guest: 3 nights in Oslo");
+    Ok(())
+}
+
+#[tokio::test]
 async fn a_client_without_a_handler_is_told_what_it_lacks() -> Outcome {
-    let client = client().revision::<V2026_07_28>().connect::<Tools>(python_server()).await?;
-    let outcome = client.tools_call("book", json!({"city": "Oslo"})).await;
-    assert!(matches!(&outcome, Err(Error::Rpc(error)) if error.code == -32021), "{outcome:?}");
+    let listening = Listening::python(&[]);
+    for server in [Target::from(python_server()), listening.target().into()] {
+        let client = client().revision::<V2026_07_28>().connect::<Tools>(server).await?;
+        let outcome = client.tools_call("book", json!({"city": "Oslo"})).await;
+        assert!(matches!(&outcome, Err(Error::Rpc(error)) if error.code == -32021), "{outcome:?}");
+    }
     Ok(())
 }
 
