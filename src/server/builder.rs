@@ -34,7 +34,7 @@ pub struct ServerBuilder<T = (), V = DefaultRevisions> {
     revisions: Invariant<V>,
 }
 
-/// All that is wrong with a server's handlers.
+/// All that is wrong with a server's handlers or settings.
 #[derive(Clone, PartialEq, Eq, thiserror::Error)]
 #[error("the server cannot be built: {}", .0.join("; "))]
 pub struct BuildError(pub(super) Vec<String>);

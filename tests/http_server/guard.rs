@@ -52,8 +52,10 @@ async fn every_method_and_the_host_in_the_uri_are_checked() {
 
 #[tokio::test]
 async fn hosts_and_origins_are_allowed_as_people_write_them() {
-    let service = Fixture::new().service.allow_host("A.example").allow_host("https://b.example:8443/mcp");
-    let service = service.allow_host("c.example:443").allow_origin("https://App.example:443/");
+    let hosts = ["A.example", "https://b.example:8443/mcp", "c.example:443"];
+    let service =
+        hosts.into_iter().try_fold(Fixture::new().service, |service, host| service.allow_host(host));
+    let service = service.unwrap().allow_origin("https://App.example:443/").unwrap();
     for (host, origin, status) in [
         ("a.example:9", None, 200),
         ("b.example:8443", None, 200),
@@ -78,9 +80,9 @@ async fn any_host_does_not_mean_any_origin() {
 }
 
 #[test]
-#[should_panic = "`*.example` is not a host"]
 fn a_wildcard_is_not_taken_for_a_name() {
-    drop(Fixture::new().service.allow_host("*.example"));
+    let error = Fixture::new().service.allow_host("*.example").unwrap_err();
+    assert!(error.to_string().contains("`*.example` is not a host"));
 }
 
 #[tokio::test]

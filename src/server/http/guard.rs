@@ -9,6 +9,7 @@ use http::uri::Authority;
 use http::{HeaderMap, HeaderValue, StatusCode, Uri};
 
 use super::answer::Rejection;
+use crate::server::BuildError;
 use crate::text::Inert;
 
 #[derive(Debug, Clone, Default)]
@@ -26,23 +27,23 @@ struct WebOrigin {
     port: Option<u16>,
 }
 
+fn malformed(value: &str, expected: &str) -> BuildError {
+    BuildError(vec![format!("`{}` is not {expected}", Inert::new(value))])
+}
+
 impl Guard {
-    #[track_caller]
-    pub(super) fn allow_host(&mut self, host: &str) {
+    pub(super) fn allow_host(&mut self, host: &str) -> Result<(), BuildError> {
         let authority =
             host.trim().trim_end_matches('/').parse().ok().and_then(|uri: Uri| uri.into_parts().authority);
-        let Some(authority) = authority.filter(is_plain) else {
-            panic!("`{host}` is not a host; write one like `mcp.example.com`, or use `allow_any_host`");
-        };
-        self.hosts.push(authority);
+        let fault = || malformed(host, "a host; write one like `mcp.example.com`, or use `allow_any_host`");
+        self.hosts.push(authority.filter(is_plain).ok_or_else(fault)?);
+        Ok(())
     }
 
-    #[track_caller]
-    pub(super) fn allow_origin(&mut self, origin: &str) {
-        let Some(origin) = WebOrigin::parse(origin.trim().as_bytes()) else {
-            panic!("`{origin}` is not an origin; write one like `https://app.example.com`");
-        };
-        self.origins.push(origin);
+    pub(super) fn allow_origin(&mut self, origin: &str) -> Result<(), BuildError> {
+        let fault = || malformed(origin, "an origin; write one like `https://app.example.com`");
+        self.origins.push(WebOrigin::parse(origin.trim().as_bytes()).ok_or_else(fault)?);
+        Ok(())
     }
 
     pub(super) fn check(&self, uri: &Uri, headers: &HeaderMap) -> Result<(), Rejection> {

@@ -22,10 +22,10 @@ use http_body::Body;
 pub use body::HttpBody;
 pub use limits::HttpLimits;
 
-use super::Server;
 use super::builder::Core;
 use super::recent::RecentClients;
 use super::session::Origin;
+use super::{BuildError, Server};
 use crate::connection::BoxFuture;
 use crate::transport::http::headers::{EVENT_STREAM, SESSION_ID};
 use admission::Admissions;
@@ -44,10 +44,10 @@ const RECENT_CLIENTS: usize = 256;
 /// another.
 ///
 /// ```no_run
-/// # async fn run(server: mcp_typestate::Server) -> std::io::Result<()> {
-/// let app = axum::Router::new().route_service("/mcp", server.http().allow_host("mcp.example.com"));
-/// axum::serve(tokio::net::TcpListener::bind("127.0.0.1:8080").await?, app).await
-/// # }
+/// # async fn run(server: mcp_typestate::Server) -> Result<(), Box<dyn std::error::Error>> {
+/// let app = axum::Router::new().route_service("/mcp", server.http().allow_host("mcp.example.com")?);
+/// axum::serve(tokio::net::TcpListener::bind("127.0.0.1:8080").await?, app).await?;
+/// # Ok(()) }
 /// ```
 #[derive(Clone)]
 #[must_use]
@@ -97,13 +97,12 @@ impl HttpService {
     /// Also accepts requests whose `Host` is `host`: `mcp.example.com` on any port, or
     /// `mcp.example.com:8443` on that one. A whole URL stands for its host.
     ///
-    /// # Panics
+    /// # Errors
     ///
     /// If `host` is none of these.
-    #[track_caller]
-    pub fn allow_host(mut self, host: &str) -> Self {
-        Arc::make_mut(&mut self.settings).guard.allow_host(host);
-        self
+    pub fn allow_host(mut self, host: &str) -> Result<Self, BuildError> {
+        Arc::make_mut(&mut self.settings).guard.allow_host(host)?;
+        Ok(self)
     }
 
     /// Accepts any `Host`. This is for a server behind a proxy that checks it, or one that
@@ -117,13 +116,12 @@ impl HttpService {
     /// default, only a page on loopback may call, and only a server on loopback. A browser also
     /// needs CORS headers, which are for your middleware to add.
     ///
-    /// # Panics
+    /// # Errors
     ///
     /// If `origin` lacks a scheme or a host.
-    #[track_caller]
-    pub fn allow_origin(mut self, origin: &str) -> Self {
-        Arc::make_mut(&mut self.settings).guard.allow_origin(origin);
-        self
+    pub fn allow_origin(mut self, origin: &str) -> Result<Self, BuildError> {
+        Arc::make_mut(&mut self.settings).guard.allow_origin(origin)?;
+        Ok(self)
     }
 
     /// Replaces the bounds on all clients together. Each has the server's [`Limits`](crate::Limits) too.
