@@ -124,6 +124,15 @@ impl Http {
         self
     }
 
+    /// Checks the URL, headers and token without connecting, to tell a user's mistake from a server's.
+    ///
+    /// # Errors
+    ///
+    /// With the first that is not valid, as `connect` would.
+    pub fn validate(&self) -> Result<(), crate::Error> {
+        self.url.as_ref().map(drop).map_err(|mistake| Fault::Setup(mistake.clone()).into())
+    }
+
     /// Whether a request may have to wait for someone to sign in.
     pub(crate) fn has_token_source(&self) -> bool {
         self.tokens.is_some()
