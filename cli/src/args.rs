@@ -4,8 +4,11 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use clap::error::{ContextKind, ErrorKind};
 use clap::{ArgGroup, Args, Parser, Subcommand};
 use mcp_typestate::revision::Revision;
+
+use crate::failure::{Failure, Outcome};
 
 /// Inspects, locks, checks and calls Model Context Protocol servers.
 #[derive(Parser)]
@@ -54,6 +57,7 @@ pub enum Command {
     after_help = "\
 Examples:
   mcp-typestate inspect -- notes-server --stdio
+  mcp-typestate inspect --url https://notes.example/mcp --header \"Authorization: Bearer $TOKEN\"
   mcp-typestate inspect --require tools,resources.subscribe -- notes-server
   mcp-typestate inspect --json --lock notes.mcp.lock --config .mcp.json --server notes"
 )]
@@ -159,7 +163,7 @@ pub struct Explain {
 /// The server, and how to connect to it.
 #[derive(Args)]
 #[group(skip)]
-#[command(group(ArgGroup::new("target").args(["command", "config"])))]
+#[command(group(ArgGroup::new("target").args(["command", "config", "url"])))]
 pub struct Target {
     /// Accept only this protocol revision [default: the lock file's, or the newest in common]
     #[arg(long, value_name = "DATE")]
@@ -175,13 +179,35 @@ pub struct Target {
         long,
         value_name = "NAME",
         requires = "config",
-        conflicts_with = "command",
+        conflicts_with_all = ["command", "url"],
         help_heading = "Target"
     )]
     pub server: Option<String>,
+    /// A server's endpoint for Streamable HTTP
+    #[arg(long, help_heading = "Target")]
+    pub url: Option<String>,
+    /// A header for each request, as 'Name: value'; may be repeated
+    // Not parsed here, because clap would quote a bad value.
+    #[arg(long, conflicts_with = "command", help_heading = "Target")]
+    pub header: Vec<String>,
     /// After `--`: a program that serves on its standard streams, and its arguments
     #[arg(last = true, help_heading = "Target")]
     pub command: Vec<OsString>,
+}
+
+impl Arguments {
+    /// Exits if the command line is wrong, or asks for help.
+    pub fn read() -> Outcome<Self> {
+        Arguments::try_parse().map_err(|error| {
+            let word = error.get(ContextKind::InvalidArg).map(ToString::to_string);
+            if error.kind() != ErrorKind::UnknownArgument || word.is_none_or(|word| word.starts_with('-')) {
+                error.exit();
+            }
+            // The word is not repeated, since it may be the second half of a header.
+            Failure::usage("there are more arguments than expected")
+                .hint("Put `--` before a server's command, and quotes around JSON and around a header.")
+        })
+    }
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {

@@ -40,6 +40,14 @@ impl Failure {
         Failure { status: Status::Peer, message: message.to_string() }
     }
 
+    /// The library's own message names its methods as the remedy.
+    fn unauthenticated(error: &Error) -> Option<Self> {
+        matches!(error, Error::Http(error) if error.status() == Some(401)).then(|| {
+            Failure::peer("authentication failed (HTTP 401)")
+                .hint("Pass a valid token, with `--header 'Authorization: Bearer TOKEN'`.")
+        })
+    }
+
     /// Adds a line, which usually says what to do.
     pub fn hint(mut self, line: impl Display) -> Self {
         self.message = format!("{}\n{line}", self.message);
@@ -63,14 +71,16 @@ impl From<Error> for Failure {
         match error {
             Error::Refused(_) | Error::Unproven(_) | Error::Negotiation(_) => Failure::refused(error),
             Error::InvalidCall(_) => Failure::usage(error),
-            _ => Failure::peer(error),
+            _ => Failure::unauthenticated(&error).unwrap_or_else(|| Failure::peer(error)),
         }
     }
 }
 
 impl From<&ConnectError> for Failure {
     fn from(error: &ConnectError) -> Self {
-        let Error::Negotiation(_) = error.error() else { return Failure::peer(error) };
+        let Error::Negotiation(_) = error.error() else {
+            return Failure::unauthenticated(error.error()).unwrap_or_else(|| Failure::peer(error));
+        };
         // Only a malformed policy breaks a negotiation off without any fault of the server's.
         if error.record().failure.is_some() {
             return Failure::usage(error);

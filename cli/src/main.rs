@@ -1,5 +1,6 @@
 //! The `mcp-typestate` command, which inspects, locks, checks and calls MCP servers.
 
+mod address;
 mod args;
 mod capture;
 mod commands;
@@ -16,15 +17,16 @@ mod text;
 
 use std::process::ExitCode;
 
-use clap::Parser;
-
 use args::{Arguments, Command};
 use commands::{call, check, explain, inspect, lock};
 use failure::{Failure, Outcome};
 use page::Page;
 
 fn main() -> ExitCode {
-    let Arguments { command, verbose } = Arguments::parse();
+    let Arguments { command, verbose } = match Arguments::read() {
+        Ok(arguments) => arguments,
+        Err(failure) => return failure.report(),
+    };
     diagnostics::follow_library(verbose);
     match command {
         Command::Inspect(arguments) => connected(async |page| inspect::run(arguments, page).await),

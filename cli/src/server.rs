@@ -1,14 +1,14 @@
 //! From the command line's TARGET to a connection.
 
-use std::process::Command;
 use std::sync::Arc;
 use std::time::Duration;
 
 use mcp_typestate::caps::Tools;
 use mcp_typestate::client::ConnectError;
 use mcp_typestate::negotiation::Record;
-use mcp_typestate::{Client, Policy, transport};
+use mcp_typestate::{Client, Error, Policy};
 
+use crate::address::{Address, Endpoint, Program};
 use crate::failure::{Failure, Outcome};
 use crate::{args, config, diagnostics};
 
@@ -18,36 +18,27 @@ pub struct Server {
     timeout: Duration,
 }
 
-/// Where a server is. It has no `Debug`, because it may hold secrets.
-pub enum Address {
-    Program(Program),
-}
-
-#[derive(Default)]
-pub struct Program {
-    pub name: std::ffi::OsString,
-    pub arguments: Vec<std::ffi::OsString>,
-    /// `None` removes a variable.
-    pub variables: Vec<(String, Option<String>)>,
-    pub folder: Option<String>,
-}
-
 impl Server {
     pub fn new(target: &args::Target) -> Outcome<Self> {
-        let address = match (&target.config, target.command.split_first()) {
-            (Some(path), _) => config::read(path, target.server.as_deref())?,
-            (None, Some((name, arguments))) => Address::Program(Program {
+        let mut address = match (&target.config, &target.url, target.command.split_first()) {
+            (Some(path), ..) => config::read(path, target.server.as_deref())?,
+            (_, Some(url), _) => Address::Endpoint(Endpoint { url: url.clone(), headers: Vec::new() }),
+            (.., Some((name, arguments))) => Address::Program(Program {
                 name: name.clone(),
                 arguments: arguments.to_vec(),
                 ..Program::default()
             }),
-            (None, None) => {
-                return Err(Failure::usage(
-                    "no server is named; end with `-- COMMAND ARGS...`, or pass `--config FILE --server NAME`",
+            (None, None, None) => {
+                return Err(Failure::usage("no server is named").hint(
+                    "End with `-- COMMAND ARGS...`, or pass `--url URL` or `--config FILE --server NAME`.",
                 ));
             }
         };
-        address.secrets().for_each(diagnostics::conceal);
+        address.add_headers(&target.header)?;
+        if let Address::Endpoint(endpoint) = &address {
+            endpoint.http().validate().map_err(Failure::usage)?;
+        }
+        address.secrets().into_iter().for_each(diagnostics::conceal);
         Ok(Server { address, timeout: target.timeout })
     }
 
@@ -58,34 +49,13 @@ impl Server {
     }
 }
 
-impl Address {
-    fn target(&self) -> transport::Target {
-        match self {
-            Address::Program(program) => program.command().into(),
-        }
-    }
-
-    fn secrets(&self) -> impl Iterator<Item = &str> {
-        match self {
-            Address::Program(program) => program.variables.iter().filter_map(|(_, value)| value.as_deref()),
-        }
-    }
-}
-
-impl Program {
-    fn command(&self) -> Command {
-        let mut command = Command::new(&self.name);
-        command.args(&self.arguments);
-        for (name, value) in &self.variables {
-            match value {
-                Some(value) => command.env(name, value),
-                None => command.env_remove(name),
-            };
-        }
-        if let Some(folder) = &self.folder {
-            command.current_dir(folder);
-        }
-        command
+/// Whether the cause may be the revision that was asked for. A server that has dropped the handshake
+/// may say no more than that it does not know `initialize`.
+pub fn may_have_refused_revision(error: &ConnectError) -> bool {
+    match error.error() {
+        Error::Negotiation(_) | Error::Rpc(_) => true,
+        Error::Http(error) => error.status() == Some(400) || error.answer().is_some(),
+        _ => false,
     }
 }
 

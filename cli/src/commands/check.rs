@@ -12,8 +12,8 @@ use crate::server::{self, Server};
 use crate::{args, drift, report, text};
 
 pub async fn run(arguments: args::Check, page: &mut Page) -> Outcome {
-    let lock = Lock::read(&arguments.file)?;
     let server = Server::new(&arguments.target)?;
+    let lock = Lock::read(&arguments.file)?;
     let record = match arguments.target.revision {
         Some(revision) => {
             let connected = server.connect(Policy::allow_all().revision(revision)).await;
@@ -54,8 +54,7 @@ async fn survey_at_or_near(server: &Server, locked: Revision) -> Outcome<Arc<Rec
         Ok(client) => return server::survey(client).await,
         Err(error) => error,
     };
-    // A server that has dropped the handshake may say no more than that `initialize` is unknown.
-    if matches!(error.error(), Error::Negotiation(_) | Error::Rpc(_)) {
+    if server::may_have_refused_revision(&error) {
         match server.connect(Policy::allow_all()).await {
             Ok(client) if client.revision() != locked => return server::survey(client).await,
             Ok(client) => client.close().await,

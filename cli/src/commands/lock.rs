@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use mcp_typestate::Lock;
 use mcp_typestate::negotiation::{Change, ItemKind, Record};
 use mcp_typestate::protocol::Tool;
-use mcp_typestate::{Error, Lock};
 
 use crate::failure::{Failure, Outcome};
 use crate::page::{BOLD, GREEN, Page, RED, YELLOW};
@@ -13,17 +13,17 @@ use crate::{args, drift, report, text};
 
 pub async fn run(arguments: args::Lock, page: &mut Page) -> Outcome {
     refuse_contradictions(&arguments)?;
+    let server = Server::new(&arguments.target)?;
     // A file that cannot even be looked for is read, which gives the reason.
     let exists = arguments.file.try_exists().unwrap_or(true);
     let before = exists.then(|| Lock::read(&arguments.file)).transpose()?;
     let locked = before.as_ref().map(Lock::revision).filter(|_| arguments.target.revision.is_none());
     let policy = super::policy(None, arguments.target.revision.or(locked))?;
-    let client = Server::new(&arguments.target)?.connect(policy).await.map_err(|error| {
-        match (Failure::from(&error), error.error(), locked) {
-            (failure, Error::Negotiation(_) | Error::Rpc(_), Some(locked)) => {
-                failure.hint(format_args!("The lock is at {locked}. To move it, pass `--revision DATE`."))
-            }
-            (failure, ..) => failure,
+    let client = server.connect(policy).await.map_err(|error| {
+        match locked.filter(|_| server::may_have_refused_revision(&error)) {
+            Some(locked) => Failure::from(&error)
+                .hint(format_args!("The lock is at {locked}. To move it, pass `--revision DATE`.")),
+            None => Failure::from(&error),
         }
     })?;
     let record = server::survey(client).await?;

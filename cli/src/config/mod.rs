@@ -11,8 +11,8 @@ use jsonc_parser::ast::{Object, Value};
 use jsonc_parser::common::Ranged;
 use jsonc_parser::{CollectOptions, ParseOptions};
 
+use crate::address::{Address, Endpoint, Program};
 use crate::failure::{Failure, Outcome};
-use crate::server::{Address, Program};
 use crate::{input, text};
 
 /// Reads the entry `name`. The other entries need only be well-formed JSON.
@@ -77,10 +77,25 @@ impl<'a> File<'a> {
     }
 
     fn address(&self, entry: &'a Object<'a>) -> Outcome<Address> {
-        match self.field(entry, "command")? {
-            Some(command) => self.program(entry, command).map(Address::Program),
-            None => Err(self.fault(entry, "there is no `command` in the entry")),
+        // Hosts differ in what they call it.
+        let url =
+            ["httpUrl", "serverUrl", "url"].into_iter().find_map(|key| self.field(entry, key).transpose());
+        match (self.field(entry, "command")?, url.transpose()?) {
+            (Some(command), None) => self.program(entry, command).map(Address::Program),
+            (None, Some(url)) => self.endpoint(entry, url).map(Address::Endpoint),
+            (Some(_), Some(url)) => {
+                Err(self.fault(url, "the entry has both a `command` and a URL; remove one"))
+            }
+            (None, None) => Err(self.fault(entry, "there is no `command` or `url` in the entry")),
         }
+    }
+
+    fn endpoint(&self, entry: &'a Object<'a>, url: &Value) -> Outcome<Endpoint> {
+        let headers =
+            self.pairs(entry, "headers")?.into_iter().filter_map(|(name, value)| Some((name, value?)));
+        let endpoint = Endpoint { url: self.string(url, "the URL")?, headers: headers.collect() };
+        endpoint.http().validate().map_err(|mistake| self.fault(entry, mistake))?;
+        Ok(endpoint)
     }
 
     fn program(&self, entry: &'a Object<'a>, command: &Value) -> Outcome<Program> {

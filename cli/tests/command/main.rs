@@ -12,6 +12,7 @@ macro_rules! trials {
 mod call;
 mod config;
 mod explain;
+mod http;
 mod inspect;
 mod lock;
 mod process;
@@ -26,8 +27,15 @@ fn main() -> ExitCode {
     if std::env::args().nth(1).as_deref() == Some(scripted::FLAG) {
         return scripted::serve();
     }
-    let modules =
-        [call::trials, config::trials, explain::trials, inspect::trials, lock::trials, process::trials];
+    let modules = [
+        call::trials,
+        config::trials,
+        explain::trials,
+        http::trials,
+        inspect::trials,
+        lock::trials,
+        process::trials,
+    ];
     libtest_mimic::run(&Arguments::from_args(), modules.iter().flat_map(|trials| trials()).collect())
         .exit_code()
 }
