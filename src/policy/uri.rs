@@ -28,7 +28,10 @@ pub(super) fn is_under(rule: &str, uri: &str) -> bool {
     let Some(prefix) = prefix(rule) else { return false };
     let Some(rest) = uri.strip_prefix(prefix) else { return false };
     // Joined to a folder, a rest that begins with a slash would replace the folder.
-    let may_be_absolute = prefix.ends_with(':') || prefix.ends_with("://");
+    is_harmless(rest, prefix.ends_with(':') || prefix.ends_with("://"))
+}
+
+fn is_harmless(rest: &str, may_be_absolute: bool) -> bool {
     let mut rest = rest.to_owned();
     for _ in 0..=MOST_DECODINGS {
         if climbs(&rest) || (!may_be_absolute && is_absolute(&rest)) {
@@ -59,8 +62,10 @@ fn is_absolute(rest: &str) -> bool {
 
 /// Whether `template` could make a URI that `rule` allows. Reading one is still checked.
 pub(super) fn may_overlap(rule: &str, template: &str) -> bool {
-    let fixed = template.split('{').next().unwrap_or_default();
-    rule.starts_with(fixed) || prefix(rule).is_some_and(|prefix| fixed.starts_with(prefix))
+    match template.split_once('{') {
+        Some((fixed, rest)) if rule.starts_with(fixed) => is_harmless(rest, true),
+        _ => is_under(rule, template),
+    }
 }
 
 #[cfg(test)]

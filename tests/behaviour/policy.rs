@@ -156,3 +156,20 @@ async fn a_restricted_client_cannot_be_widened() {
     assert_eq!(whole.tools_call("wipe", ()).await.unwrap().text(), "done");
     assert!(matches!(whole.request_raw("vendor/wipe", Value::Null).await, Err(Error::Rpc(_))));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_template_cannot_climb_out_of_a_prefix() {
+    let fake = everything();
+    fake.answer("completion/complete", json!({"completion": {"values": []}}));
+    let policy = Policy::allow_all().resources(["file:///docs/*"]);
+    let client = with(policy).connect::<(Resources, Completions)>(fake.start()).await.unwrap();
+    let complete = |template| client.completion_complete(CompleteParams::resource(template, "a", ""));
+    for template in
+        ["file:///docs/../{a}", "file:///docs/%2e%2e/{a}", "file:///docs/{b}/../../{a}", "file:///"]
+    {
+        assert_eq!(reason(complete(template).await), Reason::NotAllowed, "{template}");
+    }
+    for template in ["file:///{+a}", "file:///docs/{a}", "file:///docs/x/{a}{?b}", "file:///docs/x"] {
+        complete(template).await.unwrap();
+    }
+}
