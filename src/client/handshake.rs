@@ -136,7 +136,13 @@ impl<'a> Handshake<'a> {
         let late = timeout(Duration::ZERO, probe.reply()).await;
         self.ignored = late.is_err();
         match (initialized, late) {
-            (Err(Error::Rpc(_)) | Ok(Verdict::Speaks(_)), Ok(reply @ Ok(_))) => {
+            // Over HTTP a session goes on from the last attempt, so that must be the one that succeeded.
+            (Err(Error::Rpc(_)), Ok(Ok(_))) if self.session.config.is_over_http => {
+                self.attempt(stateless).await
+            }
+            (Err(Error::Rpc(_)) | Ok(Verdict::Speaks(_)), Ok(reply @ Ok(_)))
+                if !self.session.config.is_over_http =>
+            {
                 self.judge(stateless, ours, reply)
             }
             (initialized, _) => initialized,
@@ -180,6 +186,12 @@ impl<'a> Handshake<'a> {
             Err(Error::Rpc(error)) => {
                 return match (error.code, supported_revisions(&error)) {
                     (RpcError::UNSUPPORTED_VERSION, Some(named)) => Ok(Verdict::Speaks(named)),
+                    // Only a server without a handshake misses a header on `initialize`.
+                    (RpcError::HEADER_MISMATCH, _) if !self.probed && self.newest(false, None).is_some() => {
+                        Ok(Verdict::Speaks(
+                            self.newest(false, None).iter().map(Revision::to_string).collect(),
+                        ))
+                    }
                     (RpcError::HEADER_MISMATCH | RpcError::MISSING_CLIENT_CAPABILITY, _) => Err(error.into()),
                     // Servers of the handshake era reject the probe with all manner of codes.
                     _ if is_probe => Ok(Verdict::HasHandshake),

@@ -141,6 +141,15 @@ async fn a_redirect_is_followed_only_within_the_origin() {
     assert!(other.all().is_empty());
 }
 
+#[tokio::test]
+async fn the_applications_own_client_is_used() {
+    let mock = Mock::start(Offer::at(STATELESS)).await;
+    let own = reqwest::Client::builder().user_agent("mine").tls_certs_only([]).no_proxy().build().unwrap();
+    client().connect::<Tools>(mock.http().client(own).bearer_token("abc")).await.unwrap();
+    let seen = &mock.all()[0];
+    assert_eq!((seen.header("user-agent"), seen.header("authorization")), (Some("mine"), Some("Bearer abc")));
+}
+
 /// Every field of every event, from this library and those under it.
 #[derive(Clone, Default)]
 struct Log(Arc<Mutex<String>>);

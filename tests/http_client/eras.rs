@@ -1,5 +1,7 @@
 //! Finding out what the server speaks, and keeping to it.
 
+use std::time::Duration;
+
 use axum::response::IntoResponse;
 use mcp_typestate::caps::Tools;
 use mcp_typestate::revision::{Revision, V2025_11_25};
@@ -116,6 +118,52 @@ async fn a_server_without_a_handshake_is_found_even_if_the_probe_is_skipped() {
     let mock = Mock::start(Offer::at(STATELESS)).await;
     let client = client().skip_probe().connect::<Tools>(mock.http()).await.unwrap();
     assert_eq!(client.revision(), Revision::V2026_07_28);
+}
+
+#[tokio::test]
+async fn a_server_that_misses_a_header_on_initialize_is_discovered() {
+    let mock = Mock::start(Offer::at(STATELESS)).await;
+    mock.on("initialize", |seen| answer(400, seen.error(-32020)));
+    let client = client().skip_probe().connect::<Tools>(mock.http()).await.unwrap();
+    assert_eq!(client.revision(), Revision::V2026_07_28);
+}
+
+#[tokio::test]
+async fn a_probe_that_is_answered_late_still_leads_to_a_working_client() {
+    let mock = Mock::start(Offer::at(STATELESS)).await;
+    let mut probe = None;
+    mock.script(move |seen| {
+        let (writer, response) = stream();
+        match (seen.what.as_str(), &probe) {
+            ("server/discover", None) => probe = Some((writer, seen.clone())),
+            ("initialize", Some((late, probe))) => {
+                late.send(
+                    probe.result(json!({"supportedVersions": [STATELESS], "capabilities": {"tools": {}}})),
+                );
+                let (late, refusal) = (late.clone(), seen.error(-32601));
+                tokio::spawn(async move {
+                    until(|| late.is_closed()).await;
+                    writer.send(refusal);
+                });
+            }
+            _ => return None,
+        }
+        Some(response)
+    });
+    let client =
+        client().probe_timeout(Duration::from_millis(200)).connect::<Tools>(mock.http()).await.unwrap();
+    client.tools_call("echo", ()).await.unwrap();
+    assert_eq!(mock.seen("tools/call")[0].header("mcp-name"), Some("echo"));
+}
+
+#[tokio::test]
+async fn a_connection_that_breaks_under_the_probe_does_not_decide_the_era() {
+    let mock = Mock::start(Offer::at(STATELESS)).await;
+    let mut is_first = true;
+    // A panic drops the connection before any answer.
+    mock.script(move |_| std::mem::take(&mut is_first).then(|| std::panic::resume_unwind(Box::new(()))));
+    client().connect::<Tools>(mock.http()).await.unwrap();
+    assert_eq!((mock.count("server/discover"), mock.count("initialize")), (2, 0));
 }
 
 #[tokio::test]

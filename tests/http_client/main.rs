@@ -3,6 +3,8 @@
 mod auth;
 mod eras;
 mod mirroring;
+#[cfg(feature = "http-server")]
+mod own_server;
 mod renewal;
 mod streams;
 mod support;

@@ -24,6 +24,8 @@ pub(crate) const EVENT_STREAM: &str = "text/event-stream";
 
 const ANNOTATION: &str = "x-mcp-header";
 const WRAPPER: (&str, &str) = ("=?base64?", "?=");
+/// Common servers take no more headers than this in all, and each costs a pass over the arguments.
+const MOST_MIRRORS: usize = 100;
 /// The largest integer that a JavaScript intermediary reads exactly.
 const MOST_INTEGER: f64 = ((1_u64 << 53) - 1) as f64;
 
@@ -44,6 +46,9 @@ impl Mirror {
         if schema.contains(ANNOTATION) || schema.contains("\\u") {
             let schema = serde_json::from_str(schema).map_err(|error| error.to_string())?;
             collect(&schema, Some(&mut Vec::new()), &mut mirrors)?;
+        }
+        if mirrors.len() > MOST_MIRRORS {
+            return Err(format!("more than {MOST_MIRRORS} of its arguments are mirrored in headers"));
         }
         let mut names = HashSet::new();
         match mirrors.iter().find(|mirror| !names.insert(mirror.header.as_str())) {
@@ -222,6 +227,7 @@ mod tests {
             json!({"a": marked("number", "A")}),
             json!({"a": marked("null", "A")}),
             json!({"a": marked("string", "A"), "b": marked("string", "a")}),
+            (0..=MOST_MIRRORS).map(|n| (n.to_string(), marked("string", &n.to_string()))).collect(),
             json!({"a": {"items": marked("string", "A")}}),
             json!({"a": {"anyOf": [{"properties": {"b": marked("string", "A")}}]}}),
         ] {

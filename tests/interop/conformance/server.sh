@@ -21,13 +21,7 @@ for revision in "${revisions[@]}"; do
   status=0
   timeout 600 "$interop/node_modules/.bin/conformance" server --url "$url" --requirements "$revision" \
     >"$log" 2>&1 || status=$?
-  # The summary has a line for each scenario, and then names those that are not scored.
-  passed=$(awk '
-    /^=== SUMMARY/ { part = "all" }
-    /^Not scored/ { part = "unscored" }
-    part == "all" && $1 == "✓" && $3 > 0 { sub(/:$/, "", $2); passed[$2] = 1 }
-    part == "unscored" { delete passed[$2] }
-    END { for (name in passed) count++; print count + 0 }' "$log")
+  passed=$(awk -f "$interop/conformance/passed.awk" "$log")
   if [[ $status -ne 0 || $passed -ne ${scored[$revision]} ]]; then
     cat "$log"
     echo "server.sh: $passed of ${scored[$revision]} scored scenarios of $revision passed" >&2

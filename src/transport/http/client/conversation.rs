@@ -96,7 +96,7 @@ impl Conversation {
             Ok(Err(fault)) => fault,
             Err(_) => Fault::Cut("it took too long".to_owned()),
         };
-        let was_answered = matches!(fault, Fault::Status(..));
+        let was_answered = !matches!(fault, Fault::Unreachable { .. } | Fault::Cut(_));
         tracing::warn!(error = %Error::from(fault), "a notification or a reply was not delivered");
         was_answered
     }

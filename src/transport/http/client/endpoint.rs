@@ -1,6 +1,7 @@
 //! One HTTP request to the server's URL, with its credentials.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE};
 use http::{HeaderMap, HeaderValue, Method, StatusCode};
@@ -15,6 +16,9 @@ use crate::transport::http::headers::{EVENT_STREAM, JSON};
 /// How often one request is sent again after a challenge.
 const MOST_RETRIES: u32 = 3;
 const MOST_REDIRECTS: usize = 5;
+/// Node.js and uvicorn close a connection after 5 idle seconds. A request that crosses with that
+/// would be lost, and we could not know that it did not run.
+const IDLE: Duration = Duration::from_secs(4);
 
 pub(crate) struct Endpoint {
     client: reqwest::Client,
@@ -123,7 +127,7 @@ pub(super) async fn read_body(mut response: Response, most: usize) -> Result<Vec
 }
 
 fn build_client(url: &Url, http: &Http) -> Result<reqwest::Client, Fault> {
-    let mut builder = reqwest::Client::builder().user_agent(concat!(
+    let mut builder = reqwest::Client::builder().pool_idle_timeout(IDLE).user_agent(concat!(
         env!("CARGO_PKG_NAME"),
         "/",
         env!("CARGO_PKG_VERSION")

@@ -146,11 +146,11 @@ impl fmt::Display for HttpError {
             Fault::DeprecatedTransport => f.write_str(
                 "the server speaks only the deprecated HTTP+SSE transport at this URL; use its Streamable HTTP endpoint, which often ends in `/mcp`",
             ),
-            Fault::Lapsed(status, _) => {
-                f.write_str("the server does not keep to the session that it has just negotiated")?;
-                status.iter().try_for_each(|status| write!(f, " (HTTP {status})"))?;
-                f.write_str("; if it has replicas, check that a session stays with one")
-            }
+            Fault::Lapsed(Some(status), _) => write!(
+                f,
+                "the server does not keep to what it has just negotiated (HTTP {status}); if it has replicas, check that they are alike and that a session stays with one"
+            ),
+            Fault::Lapsed(None, _) => f.write_str("the session was lost before the request could be sent; try again"),
             Fault::WrongHeaders(_) => f.write_str("the server refused the request's headers"),
             Fault::NotRenewed(cause) => write!(f, "the session had to be negotiated again, and that failed: {cause}"),
         }

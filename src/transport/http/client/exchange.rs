@@ -1,4 +1,4 @@
-//! One request, from its `POST` to its answer. It is never sent twice from here.
+//! One request, from its `POST` to its answer.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -74,7 +74,14 @@ impl Exchange {
 
     async fn post(&self, headers: HeaderMap, body: Vec<u8>) -> Result<(), Error> {
         let Exchange { conversation, .. } = self;
-        let response = conversation.shared.endpoint.send(http::Method::POST, headers, Some(body)).await?;
+        let send =
+            |(headers, body)| conversation.shared.endpoint.send(http::Method::POST, headers, Some(body));
+        // The probe changes nothing, and a connection that happens to break must not decide the era.
+        let spare = (self.method == Some(Method::Discover)).then(|| (headers.clone(), body.clone()));
+        let response = match (send((headers, body)).await, spare) {
+            (Err(Fault::Cut(_)), Some(spare)) => Box::pin(send(spare)).await,
+            (outcome, _) => outcome,
+        }?;
         let (status, most_bytes) = (response.status(), conversation.shared.peer.limits.message_bytes);
         if !status.is_success() {
             let body = read_body(response, most_bytes).await.unwrap_or_default();

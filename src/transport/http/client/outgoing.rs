@@ -83,9 +83,7 @@ impl<'a> Outgoing<'a> {
         if let (Some(Method::ToolsCall), Some(tool), Some(arguments)) = (method, name, params.arguments) {
             for mirror in owner.mirrors(&tool) {
                 if let Some(value) = mirror.text_in(arguments.get()).map_err(Error::InvalidCall)? {
-                    headers.try_insert(mirror.header, encode(&value)).map_err(|_| {
-                        Error::InvalidCall("too many of its arguments are mirrored in headers".to_owned())
-                    })?;
+                    headers.insert(mirror.header, encode(&value));
                 }
             }
         }

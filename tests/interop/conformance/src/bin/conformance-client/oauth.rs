@@ -2,7 +2,8 @@
 
 use mcp_typestate::transport::{Challenge, TokenError, TokenSource};
 use rmcp::transport::auth::{
-    AuthorizationCallback, AuthorizationManager, AuthorizationRequest, AuthorizationSession, WWWAuthenticateParams,
+    AuthorizationCallback, AuthorizationManager, AuthorizationRequest, AuthorizationSession,
+    WWWAuthenticateParams,
 };
 use serde_json::Value;
 use tokio::sync::Mutex;
@@ -36,7 +37,8 @@ impl OAuth {
     async fn sign_in(&self, challenge: Option<&str>) -> Result<AuthorizationManager, TokenError> {
         let mut manager = AuthorizationManager::new(self.server.clone()).await?;
         manager.set_metadata(manager.resolve_metadata_from_challenge(challenge).await?.metadata);
-        let session = AuthorizationSession::new(manager, self.request.clone()).await.map_err(|(_, error)| error)?;
+        let session =
+            AuthorizationSession::new(manager, self.request.clone()).await.map_err(|(_, error)| error)?;
         session.handle_callback_url(&consent(session.get_authorization_url()).await?).await?;
         Ok(session.auth_manager)
     }
@@ -56,7 +58,8 @@ impl TokenSource for OAuth {
             *manager = Some(self.sign_in(challenge.www_authenticate()).await?);
             return Ok(true);
         }
-        let demand = WWWAuthenticateParams::parse(challenge.www_authenticate().unwrap_or_default(), &self.server);
+        let demand =
+            WWWAuthenticateParams::parse(challenge.www_authenticate().unwrap_or_default(), &self.server);
         let scope = demand.scope.as_deref().filter(|_| demand.is_insufficient_scope());
         let (Some(scope), Some(signed_in)) = (scope, &*manager) else { return Ok(false) };
         let page = signed_in.request_scope_upgrade(scope).await?;
@@ -69,7 +72,11 @@ impl TokenSource for OAuth {
 
 /// Plays the user's browser. The suite's authorization server consents at once, with a redirect.
 async fn consent(page: &str) -> Result<String, TokenError> {
-    let browser = reqwest::Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none()).build()?;
+    let browser = reqwest::Client::builder()
+        .tls_certs_only([])
+        .no_proxy()
+        .redirect(reqwest::redirect::Policy::none())
+        .build()?;
     let response = browser.get(page).send().await?;
     let location = response.headers().get("location").ok_or("the authorization server did not redirect")?;
     Ok(location.to_str()?.to_owned())

@@ -1,0 +1,30 @@
+#!/usr/bin/env bash
+# Runs the official conformance suite against conformance-client, and fails unless every scored
+# scenario passes. Run ../install.sh first. Name revisions to run only those.
+set -euo pipefail
+interop=$(realpath "$(dirname "$0")/..")
+export PATH=$interop/.peers/bin:$PATH
+
+# How many scenarios each revision scores, so that a run that skips some cannot pass.
+declare -A scored=([2025-11-25]=18 [2026-07-28]=32)
+revisions=("$@")
+[[ $# -gt 0 ]] || revisions=(2025-11-25 2026-07-28)
+
+cargo build --manifest-path "$interop/Cargo.toml" --locked --bin conformance-client
+client=${CARGO_TARGET_DIR:-$interop/target}/debug/conformance-client
+log=$(mktemp)
+trap 'rm -f "$log"' EXIT
+
+for revision in "${revisions[@]}"; do
+  status=0
+  timeout 600 "$interop/node_modules/.bin/conformance" client --command "$client" --requirements "$revision" \
+    >"$log" 2>&1 || status=$?
+  passed=$(awk -f "$interop/conformance/passed.awk" "$log")
+  if [[ $status -ne 0 || $passed -ne ${scored[$revision]} ]]; then
+    cat "$log"
+    echo "client.sh: $passed of ${scored[$revision]} scored scenarios of $revision passed" >&2
+    exit 1
+  fi
+  sed -n '/^Not scored/,$p' "$log"
+  echo "conformance client $revision: $passed of ${scored[$revision]} scored scenarios passed"
+done
