@@ -13,7 +13,7 @@ use super::operation::Operation;
 use super::session::{Session, State};
 use crate::connection::BoxFuture;
 use crate::negotiation::{Drift, ItemKind, Reason, Record};
-use crate::policy::{Definition, Difference, Digest};
+use crate::policy::{Definition, Difference, Digest, OnNew};
 use crate::protocol::{ListPromptsResult, ListToolsResult, Prompt, Tool};
 use crate::{Error, Policy};
 
@@ -49,6 +49,8 @@ pub(super) struct Catalog {
     is_strict: bool,
     /// Whether the policy has a list of prompts. Otherwise there is nothing to hold them against.
     follows_prompts: bool,
+    /// Whether a new item refuses every call, so that every call depends on the lists.
+    pub refuses_new: bool,
     /// The questions that have been answered. It is locked while one is open.
     answered: Mutex<Answered>,
 }
@@ -82,6 +84,7 @@ impl Catalog {
             tools: List::default(),
             prompts: List::default(),
             is_strict: !policy.pins.is_empty(),
+            refuses_new: policy.on_new == OnNew::Refuse,
             follows_prompts: !policy.prompts.allows_everything() || !policy.prompts.required.is_empty(),
             answered: Mutex::default(),
         }
@@ -127,6 +130,16 @@ impl Session {
         let is_fresh = began.is_some_and(|(_, seen)| seen == changes)
             && expires.is_none_or(|expires| Instant::now() < expires);
         !is_fresh && self.follows(kind, &state.record)
+    }
+
+    /// Whether the server has announced a change since the last listing began.
+    pub(super) fn is_outdated(&self, kind: ItemKind) -> bool {
+        let changes = self.catalog.list(kind).changes.load(Ordering::Acquire);
+        changes > 0 && {
+            let state = self.state();
+            state.freshness(kind).began.is_none_or(|(_, seen)| seen != changes)
+                && self.follows(kind, &state.record)
+        }
     }
 
     pub(super) fn list_changed(self: &Arc<Self>, kind: ItemKind) {

@@ -19,7 +19,8 @@ use crate::{Contract, Error, Provable, ServerSide};
 /// A server has answered, and nothing has been proven of it yet.
 ///
 /// Look at the [`record`](Self::record), and then [`narrow`](Self::narrow) it to a client. It cannot
-/// send anything else. Dropping it ends the connection.
+/// send anything else, and none of the client's handlers runs for it. Dropping it ends the
+/// connection.
 #[must_use = "dropping this ends the connection"]
 pub struct Negotiated<V = DefaultRevisions> {
     opening: Opening,

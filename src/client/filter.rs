@@ -4,12 +4,12 @@ use std::collections::HashSet;
 
 use super::listing::Page;
 use super::operation::{Operation, Subject};
-use crate::Error;
-use crate::negotiation::{Gate, ItemKind, Refusal};
+use crate::negotiation::{Drift, Gate, ItemKind, Refusal};
 use crate::protocol::method::Method;
 use crate::protocol::{
     ListPromptsResult, ListResourceTemplatesResult, ListResourcesResult, ListToolsResult, Tool,
 };
+use crate::{Error, Role};
 
 /// A list whose items a policy names.
 pub(super) trait Filtered: Page<Item: PartialEq> {
@@ -57,6 +57,19 @@ impl Operation {
         drop_namesakes(tools);
         tools.retain(|tool| state.record.listed.tool(&tool.name) == Some(tool));
         self.keep_usable::<ListToolsResult>(tools)
+    }
+
+    /// What the connection may use, a restricted handle may still not.
+    pub(super) fn restrict_drift(&self, mut drift: Drift) -> Drift {
+        if self.is_restricted() {
+            drift.usable &= self.with_gate(|gate| match drift.kind {
+                ItemKind::Tool => gate.tool(&drift.name).is_ok(),
+                ItemKind::Prompt => gate.prompt(&drift.name).is_ok(),
+                ItemKind::Capability => gate.capability(Role::Server, &drift.name).is_ok(),
+                _ => true,
+            });
+        }
+        drift
     }
 
     pub(super) async fn usable_page<P: Filtered>(&mut self, cursor: Option<&str>) -> Result<P, Error> {

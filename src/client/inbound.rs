@@ -25,7 +25,7 @@ impl Receiver for Inbound {
         }
         let prepared = match Method::parse(name) {
             Some(Method::Ping) => return responder.reply(Ok("{}")),
-            Some(method) if is_agreed => {
+            Some(method) if state.is_served() => {
                 session.config.answers.prepare(Gate::new(&state.record, &[]), state.revision, method, params)
             }
             _ => Err(Unanswered::Invalid(RpcError::method_not_found(name))),
@@ -46,6 +46,7 @@ impl Receiver for Inbound {
         let gate = Gate::new(&state.record, &[]);
         let Some(method) = Method::parse(name).filter(|method| method.is_notification()) else {
             if let Some((needs, listener)) = session.config.answers.listeners.get(name)
+                && state.is_served()
                 && needs.iter().all(|need| gate.requirement_of(Role::Client, need).is_ok())
             {
                 listener(params);

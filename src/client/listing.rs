@@ -115,7 +115,7 @@ impl Operation {
                     }
                     let name = serde_json::from_str(item.get())
                         .map(|Named { name }| format!(" `{}`", Inert::new(&name)));
-                    let (name, cause) = (name.unwrap_or_default(), error.to_string());
+                    let (name, cause) = (name.unwrap_or_default(), without_value(&error));
                     self.session.warn(format!(
                         "the item{name} of `{}` is skipped: {}",
                         P::METHOD.name(),
@@ -174,5 +174,14 @@ impl Operation {
             }
         }
         Err(Error::LimitExceeded { limit: "pages", most: limits.pages })
+    }
+}
+
+/// serde quotes the value that it could not read, which may be a secret.
+fn without_value(error: &serde_json::Error) -> String {
+    let message = error.to_string();
+    match message.rsplit_once(", expected ") {
+        Some((_, expected)) => format!("expected {expected}"),
+        None => message,
     }
 }

@@ -165,13 +165,16 @@ impl<S, V> Client<S, V> {
     /// While this is open, a list is read again as soon as the server says that it changed, at most
     /// once a second. Otherwise that waits for the next call that depends on it.
     pub fn drift(&self) -> Subscription<Drift> {
-        let decode = |event, _: &Operation| if let Event::Drift(drift) = event { Some(*drift) } else { None };
+        let decode = |event, operation: &Operation| if let Event::Drift(drift) = event { Some(operation.restrict_drift(*drift)) } else { None };
         Subscription::new(Feed::passive(Operation::of(&self.handle), Topic::Drift), decode)
     }
 
     /// Reads the server's lists again now, and returns what changed. This is for a server that
     /// changes without notice.
     pub fn recheck(&self) -> Call<Vec<Drift>> {
-        Call::new(&self.handle, Method::ToolsList.name(), |operation| async move { operation.session.recheck().await })
+        Call::new(&self.handle, Method::ToolsList.name(), |operation| async move {
+            let drift = operation.session.recheck().await?;
+            Ok(drift.into_iter().map(|change| operation.restrict_drift(change)).collect())
+        })
     }
 }

@@ -114,6 +114,11 @@ impl<S, V> Client<S, V> {
     /// A client that may use only what both this one and `policy` allow. Nothing that is derived
     /// from it can use more.
     ///
+    /// A tool that `policy` names, and that is listed now, is held to its present definition. What
+    /// belongs to the connection stays as it is: the choice of [`OnNew`](crate::policy::OnNew), and
+    /// before 2026-07-28 which of the server's requests are answered. Nothing is sent, so a prompt or
+    /// a resource can be required only if the connection's own policy had it looked up.
+    ///
     /// # Errors
     ///
     /// If `policy` is malformed, rules out a member of `S`, or requires what is not effective.

@@ -8,7 +8,7 @@ use super::builder::Config;
 use super::handshake::{self, Handshake};
 use super::inbound::Inbound;
 use super::operation::Operation;
-use super::session::{Handle, Session};
+use super::session::{Handle, Session, Stage};
 use crate::capability::revision::RevisionRange;
 use crate::connection::{BoxFuture, Output, lock};
 use crate::negotiation::{ItemKind, NegotiationError, Record, Refusal, Requirement};
@@ -22,6 +22,24 @@ pub(super) struct Opening {
     pub handle: Arc<Handle>,
     /// Whether the handshake has been finished and the lists read.
     is_begun: bool,
+    _recorder: Recorder,
+}
+
+/// Leaves the record of a negotiation that is dropped before the server is accepted or refused.
+struct Recorder(Arc<Session>);
+
+impl Drop for Recorder {
+    fn drop(&mut self) {
+        if matches!(self.0.state().stage, Stage::Meeting | Stage::Listing) {
+            let given_up = "the application gave up connecting".to_owned();
+            let record = self.0.redecide(|record| match record.decision.revision {
+                Some(_) => record.warn_all([given_up]),
+                None => record.failure = Some(given_up),
+            });
+            record.emit();
+            self.0.enter(Stage::Refused);
+        }
+    }
 }
 
 pub(super) fn connect(
@@ -67,6 +85,7 @@ impl Opening {
         let began = tokio::time::Instant::now();
         loop {
             let session = Session::new(&config, record.clone());
+            let recorder = Recorder(Arc::clone(&session));
             if record.failure.is_some() {
                 return Err(session.refusal());
             }
@@ -89,6 +108,8 @@ impl Opening {
                         && identity.is_some() =>
                 {
                     link.close(false).await;
+                    // The next attempt leaves the record.
+                    session.enter(Stage::Refused);
                     is_upset = true;
                     continue;
                 }
@@ -104,7 +125,11 @@ impl Opening {
                     }
                     if agreed.is_some() {
                         let handle = Handle { session, link: Arc::new(link), restrictions: Arc::default() };
-                        return Ok(Opening { handle: Arc::new(handle), is_begun: false });
+                        return Ok(Opening {
+                            handle: Arc::new(handle),
+                            is_begun: false,
+                            _recorder: recorder,
+                        });
                     }
                     session.refusal()
                 }
@@ -126,6 +151,7 @@ impl Opening {
             let is_settled = !record.accepted() && record.decision.missing.iter().all(is_capability);
             if !is_settled && !self.is_begun {
                 self.is_begun = true;
+                session.enter(Stage::Listing);
                 session.begin().await.map_err(|error| session.failure(error))?;
             }
             session.peer.check_open().map_err(|error| session.failure(error))?;
@@ -134,12 +160,10 @@ impl Opening {
             if !record.accepted() {
                 return Err(session.refusal());
             }
+            session.enter(Stage::Accepted);
             record.emit();
             #[cfg(feature = "http-client")]
             session.keep_renewed();
-            if let Some(notifier) = &session.config.answers.roots_notifier {
-                notifier.attach(&session);
-            }
             Ok(Arc::clone(&self.handle))
         })
     }
@@ -149,6 +173,10 @@ impl Session {
     /// Finishes the handshake, and reads the lists that the policy is about.
     pub(super) async fn begin(self: &Arc<Self>) -> Result<(), Error> {
         self.send_initialized();
+        // From now on the server may ask for the roots, so it must hear of a change.
+        if let Some(notifier) = &self.config.answers.roots_notifier {
+            notifier.attach(self);
+        }
         self.watch_lists();
         self.read_lists().await
     }
@@ -196,6 +224,10 @@ impl Session {
         Ok(())
     }
 
+    fn enter(&self, stage: Stage) {
+        self.amend(|state| state.stage = stage);
+    }
+
     fn note_skipped_lines(&self) {
         // The text itself could be a secret, so it goes to the log and to errors but not here.
         let count = lock(&self.peer.output).skipped_count;
@@ -206,6 +238,7 @@ impl Session {
 
     /// The server lacks something.
     fn refusal(&self) -> ConnectError {
+        self.enter(Stage::Refused);
         self.note_skipped_lines();
         let record = Arc::clone(&self.state().record);
         ConnectError::new(NegotiationError { record: Arc::clone(&record) }.into(), record, Output::default())
@@ -230,6 +263,7 @@ impl Session {
             _ => "the server's answer was not usable".to_owned(),
         };
         self.note_skipped_lines();
+        self.enter(Stage::Refused);
         let record = self.redecide(|record| record.failure = Some(summary));
         let output = if matches!(error, Error::Closed(_)) {
             Output::default()

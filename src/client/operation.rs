@@ -23,6 +23,10 @@ use crate::protocol::{
 use crate::transport::Link;
 use crate::{Capability, Error, Policy, Role};
 
+/// How often a request waits for a list that has changed once more. Some servers announce a change
+/// with every listing, and one that means harm could change a tool without any notice.
+const MOST_RELISTINGS: usize = 2;
+
 /// One call in progress, which may take several requests.
 pub(super) struct Operation {
     pub session: Arc<Session>,
@@ -59,6 +63,15 @@ impl<'a> Subject<'a> {
         }
     }
 
+    /// The list that holds the item.
+    fn list(self) -> Option<ItemKind> {
+        match self {
+            Subject::Tool(..) => Some(ItemKind::Tool),
+            Subject::Prompt(_) | Subject::Complete(Reference::Prompt { .. }) => Some(ItemKind::Prompt),
+            _ => None,
+        }
+    }
+
     fn name(self) -> &'a str {
         match self.method() {
             Ok(method) => method.name(),
@@ -78,6 +91,10 @@ impl Operation {
         Operation { session, restrictions, link: None, progress: None, meta: Object::new(), for_task: false }
     }
 
+    pub(super) fn is_restricted(&self) -> bool {
+        !self.restrictions.is_empty()
+    }
+
     pub(super) fn with_gate<T>(&self, ask: impl FnOnce(Gate<'_>) -> T) -> T {
         ask(self.gate(&self.session.state()))
     }
@@ -89,9 +106,7 @@ impl Operation {
     /// Asks the gate, as things stand now.
     pub(super) fn check(&self, subject: Subject<'_>) -> Result<Arc<State>, Error> {
         let state = self.session.state();
-        // Listing goes on, or the session could not learn that the server is acceptable again.
-        if self.link.is_some() && !matches!(subject, Subject::Method(Method::ToolsList | Method::PromptsList))
-        {
+        if self.needs_acceptable_server(subject) {
             state.check_expected()?;
         }
         let gate = self.gate(&state);
@@ -123,6 +138,28 @@ impl Operation {
             Subject::Unknown(name) => gate.unknown_method(name),
         }?;
         Ok(state)
+    }
+
+    /// Listing goes on, or the session could not learn that the server is acceptable again.
+    fn needs_acceptable_server(&self, subject: Subject<'_>) -> bool {
+        self.link.is_some() && !matches!(subject, Subject::Method(Method::ToolsList | Method::PromptsList))
+    }
+
+    /// Whether the gate's answer depends on a list that the server says has changed.
+    fn is_behind(&self, subject: Subject<'_>, kind: ItemKind) -> bool {
+        let depends = subject.list() == Some(kind)
+            || (self.session.catalog.refuses_new && self.needs_acceptable_server(subject));
+        depends && self.session.is_outdated(kind)
+    }
+
+    /// Reads each such list again.
+    pub(super) async fn catch_up(&mut self, subject: Subject<'_>) -> Result<(), Error> {
+        for kind in [ItemKind::Tool, ItemKind::Prompt] {
+            if self.is_behind(subject, kind) {
+                Box::pin(self.session.refresh_if_stale(kind)).await?;
+            }
+        }
+        Ok(())
     }
 
     /// In 2025-11-25 each tool says whether it is called as a task.
@@ -161,7 +198,7 @@ impl Operation {
             return Err(Error::InvalidCall(format!("the `_meta` key `{key}` is set by the library")));
         }
         let gate = self.gate(&state);
-        let own_meta = (is_stateless && (self.for_task || !self.restrictions.is_empty())).then(|| {
+        let own_meta = (is_stateless && (self.for_task || self.is_restricted())).then(|| {
             let also = if self.for_task { members_of::<ClientTasksExtension>() } else { Vec::new() };
             let allowed = |name: &str| gate.allows(Role::Client, name).is_ok();
             self.session.request_meta(
@@ -192,6 +229,7 @@ impl Operation {
 
     /// Sends an extension's notification, if the gate lets it through.
     pub(super) async fn notify(&mut self, subject: Subject<'_>, params: &str) -> Result<(), Error> {
+        self.catch_up(subject).await?;
         let peer = Arc::clone(&self.session.peer);
         peer.outbox.room().await;
         #[cfg(feature = "http-client")]
@@ -218,7 +256,16 @@ impl Operation {
 
     pub(super) async fn attempt(&mut self, subject: Subject<'_>, params: &[&str]) -> Result<String, Error> {
         let peer = Arc::clone(&self.session.peer);
-        let _turn = peer.turn().await;
+        let mut _turn = peer.turn().await;
+        // A notice may have come while the call waited for a listing, an approval or its turn.
+        for _ in 0..MOST_RELISTINGS {
+            if !self.is_behind(subject, ItemKind::Tool) && !self.is_behind(subject, ItemKind::Prompt) {
+                break;
+            }
+            drop(_turn);
+            self.catch_up(subject).await?;
+            _turn = peer.turn().await;
+        }
         let mut call = self.dispatch(subject, params, |_| {})?;
         loop {
             match poll_fn(|cx| call.poll_event(cx)).await {
@@ -251,12 +298,7 @@ impl Operation {
     ) -> Result<(ResultType, String), Error> {
         let mut retry = String::new();
         for _ in 0..=self.session.peer.limits.round_trips {
-            let list = match subject {
-                Subject::Tool(..) => Some(ItemKind::Tool),
-                Subject::Prompt(_) | Subject::Complete(Reference::Prompt { .. }) => Some(ItemKind::Prompt),
-                _ => None,
-            };
-            if let Some(kind) = list.filter(|kind| self.session.is_stale(*kind)) {
+            if let Some(kind) = subject.list().filter(|kind| self.session.is_stale(*kind)) {
                 Box::pin(self.session.refresh_if_stale(kind)).await?;
             }
             let reply = self.exchange(subject, &[params, &retry]).await?;

@@ -36,6 +36,7 @@ pub(super) struct State {
     pub record: Arc<Record>,
     /// Meaningless until the record has a revision.
     pub revision: Revision,
+    pub stage: Stage,
     pub greeting: Arc<Greeting>,
     /// The `_meta` that each request carries, as a JSON object. Empty in the handshake era.
     pub request_meta: Arc<str>,
@@ -49,6 +50,16 @@ pub(super) struct State {
     pub has_lapsed: bool,
 }
 
+/// How far connecting has come.
+#[derive(Clone, Copy)]
+pub(super) enum Stage {
+    Meeting,
+    /// The handshake is finished. A server may need our answers before it can list anything.
+    Listing,
+    Accepted,
+    Refused,
+}
+
 #[derive(Default)]
 pub(super) struct Greeting {
     pub info: Option<Implementation>,
@@ -56,6 +67,11 @@ pub(super) struct Greeting {
 }
 
 impl State {
+    /// Whether the application's handlers may run for this server.
+    pub(super) fn is_served(&self) -> bool {
+        matches!(self.stage, Stage::Listing | Stage::Accepted) && self.record.decision.revision.is_some()
+    }
+
     /// Fails while the server offers something that the policy refuses the connection for.
     pub(super) fn check_expected(&self) -> Result<(), NegotiationError> {
         if self.record.decision.unexpected.is_empty() {
@@ -77,7 +93,7 @@ impl Handle {
 
     pub(super) fn restricted(
         &self,
-        policy: Policy,
+        mut policy: Policy,
         mut requirements: Vec<Requirement>,
     ) -> Result<Arc<Handle>, Error> {
         let faults = policy.faults();
@@ -86,6 +102,13 @@ impl Handle {
         }
         if let Some(pin) = policy.revision {
             self.with_gate(|gate| gate.revision(pin.into())).map_err(Unproven::from)?;
+        }
+        // A tool that is allowed by name is held to its definition, unless the session does that already.
+        let record = Arc::clone(&self.session.state().record);
+        for name in policy.tools.entries().filter(|name| !record.policy.pins.contains_key(*name)) {
+            if let Some(live) = record.listed.definition(name) {
+                policy.pins.entry(name.to_owned()).or_insert_with(|| live.clone());
+            }
         }
         requirements.extend(Requirement::of_policy(&policy, Role::Client));
         let restrictions = self.restrictions.iter().cloned().chain([policy]).collect();
@@ -102,6 +125,7 @@ impl Session {
         let state = State {
             record: Arc::new(record),
             revision: Revision::NEWEST,
+            stage: Stage::Meeting,
             greeting: Arc::default(),
             request_meta: Arc::default(),
             log_level: None,

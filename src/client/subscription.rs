@@ -119,6 +119,7 @@ impl Feed {
         #[cfg(feature = "http-client")]
         operation.session.renewed().await?;
         let mut feed = Feed::passive(operation, topic.clone());
+        feed.operation.catch_up(Subject::Method(Method::Listen)).await?;
         peer.outbox.room().await;
         feed.operation.with_gate(|gate| {
             gate.method(method, Role::Server)?;

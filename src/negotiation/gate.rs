@@ -121,7 +121,9 @@ impl<'a> Gate<'a> {
             return Err(match &listed.tools {
                 None => refuse(Reason::NotAdvertised).because("the server's tools have not been listed"),
                 Some(_) if listed.ambiguous_tools.contains(name) => {
-                    refuse(Reason::NotAdvertised).because("it is listed twice, with different definitions")
+                    let is_pinned = self.policies().any(|policy| policy.pins.contains_key(name));
+                    refuse(if is_pinned { Reason::ChangedSinceApproval } else { Reason::NotAdvertised })
+                        .because("it is listed twice, with different definitions")
                 }
                 Some(_) => refuse(Reason::NotAdvertised),
             });

@@ -19,7 +19,8 @@ const MOST_WARNINGS: usize = 100;
 ///
 /// It serializes as versioned JSON, and [`replay`](Self::replay) reaches the same decision from that
 /// alone. It holds no command line, environment, header or output of the peer, and the free-form
-/// values in an advertisement are blanked when it is serialized.
+/// values in an advertisement are blanked when it is serialized. The policy is written as it is, so
+/// keep credentials out of its resource rules.
 ///
 /// Each record goes to `tracing` with the target `mcp_typestate::record`, as JSON in the field
 /// `record`: at `INFO` if the peer was accepted, and at `WARN` if not.

@@ -100,7 +100,9 @@ impl Request {
     /// What a sealed state is bound to.
     fn binding(&self) -> String {
         let params = self.parsed();
-        let mut arguments: serde_json::Value = serde_json::from_str(params.arguments()).unwrap_or_default();
+        // What no `Value` holds, such as `1e999`, a handler may still skip. It is bound as it was written.
+        let mut arguments: serde_json::Value =
+            serde_json::from_str(params.arguments()).unwrap_or_else(|_| params.arguments().into());
         crate::policy::make_canonical(&mut arguments);
         let (method, caller) = (self.method.map_or("", Method::name), RawJson::of(&self.origin.caller));
         fingerprint(&[

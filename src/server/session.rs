@@ -88,7 +88,7 @@ impl Session {
 
     fn initialize(&self, params: &str, responder: Responder) {
         if let Err(error) = check_advertisement(params) {
-            return responder.reply(Err(&error));
+            return responder.reply(Err(&self.break_off(error)));
         }
         let mut params: Value = serde_json::from_str(params).unwrap_or_default();
         params.as_object_mut().map(|params| params.remove("_meta"));
@@ -127,7 +127,7 @@ impl Session {
     fn agree(&self, params: &Value) -> Result<Arc<ClientView>, RpcError> {
         let asked = params["protocolVersion"]
             .as_str()
-            .ok_or_else(|| RpcError::invalid_params("`protocolVersion` must be a string"))?;
+            .ok_or_else(|| self.break_off(RpcError::invalid_params("`protocolVersion` must be a string")))?;
         let mut advertisement = Advertisement::from_initialize_params(params);
         let is_ours =
             |revision: &Revision| revision.has_handshake() && self.core.revisions.contains(*revision);
@@ -150,12 +150,7 @@ impl Session {
         advertisement: &Advertisement<ClientSide>,
         agreed: Option<Revision>,
     ) -> Option<Arc<ClientView>> {
-        let core = &self.core;
-        let mut record = Record::new(Role::Server, core.revisions, Policy::allow_all());
-        (record.server.name, record.server.version) =
-            (Some(core.settings.info.name.clone()), Some(core.settings.info.version.clone()));
-        record.server.capabilities = core.advertisement(agreed.unwrap_or(core.revisions.newest));
-        record.required.clone_from(&core.settings.required);
+        let mut record = self.own_record(agreed);
         record.hear(&advertisement.statement);
         record.decide();
         record.emit();
@@ -164,6 +159,25 @@ impl Session {
             record,
             log_level: Mutex::new(LogLevel::Info),
         }))
+    }
+
+    /// Leaves the record of a client whose advertisement cannot be read. `error` must not quote it.
+    fn break_off(&self, error: RpcError) -> RpcError {
+        let mut record = self.own_record(None);
+        record.failure = Some(format!("the client's advertisement was not usable: {}", error.message));
+        record.emit();
+        error
+    }
+
+    /// A record with only our side filled in.
+    fn own_record(&self, agreed: Option<Revision>) -> Record {
+        let core = &self.core;
+        let mut record = Record::new(Role::Server, core.revisions, Policy::allow_all());
+        (record.server.name, record.server.version) =
+            (Some(core.settings.info.name.clone()), Some(core.settings.info.version.clone()));
+        record.server.capabilities = core.advertisement(agreed.unwrap_or(core.revisions.newest));
+        record.required.clone_from(&core.settings.required);
+        record
     }
 
     fn unsupported(&self, requested: &str) -> RpcError {
@@ -205,7 +219,7 @@ impl Session {
         if let Some(client) = self.recent.find(written) {
             return Ok(client);
         }
-        written.into_iter().try_for_each(check_advertisement)?;
+        written.into_iter().try_for_each(check_advertisement).map_err(|error| self.break_off(error))?;
         let lacking = |key: &str| {
             let or = if self.core.newest(true).is_some() { ", or send `initialize` first" } else { "" };
             RpcError::invalid_params(format_args!("put `{key}` into the request's `_meta`{or}"))
@@ -218,7 +232,7 @@ impl Session {
         let [version, capabilities, info] =
             written.map(|json| serde_json::from_str::<Value>(json).unwrap_or_default());
         if agreed.is_some() && !(capabilities.is_object() || capabilities.is_array()) {
-            return Err(lacking(meta_key::CLIENT_CAPABILITIES));
+            return Err(self.break_off(lacking(meta_key::CLIENT_CAPABILITIES)));
         }
         let meta = json!({meta_key::PROTOCOL_VERSION: version, meta_key::CLIENT_CAPABILITIES: capabilities, meta_key::CLIENT_INFO: info});
         let client = self

@@ -11,7 +11,7 @@ use mcp_typestate::server::{Context, NoArguments, ServerHandle, schema_for};
 use mcp_typestate::{Error, Lock, Policy, Server};
 use serde_json::{Value, json};
 
-use crate::support::{ERAS, Fake, at, reason, settle, tapped, tool, with};
+use crate::support::{ERAS, Fake, at, line, reason, result, settle, tapped, tool, with};
 
 fn projects() -> (Server, ServerHandle<ToolsListChanged>) {
     let mut builder =
@@ -206,4 +206,79 @@ async fn the_approval_callback_is_asked_once_per_definition() {
     let expected = [("note", 0), ("wipe", 0), ("p", 0), ("note", 1), ("note", 1)];
     assert_eq!(*asked.lock().unwrap(), expected.map(|(name, differences)| (name.to_owned(), differences)));
     assert_eq!(client.record().replay(), client.record().decision);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_change_that_is_announced_while_a_call_waits_for_approval_stops_the_call() {
+    let fake = Fake::handshake(json!({"tools": {"listChanged": true}}));
+    let builder = with(Policy::allow_all().tools(Allowlist::none())).ask_approval(|approval| async move {
+        tokio::time::sleep(Duration::from_secs(5)).await;
+        !approval.changed
+    });
+    let client = builder.connect::<Tools>(fake.start()).await.unwrap();
+    fake.tools([note("good")]).send(changed()).await;
+    let call = tokio::spawn(client.tools_call("note", ()));
+    settle().await;
+    fake.tools([note("bad")]).send(changed()).await;
+    assert_eq!(reason(call.await.unwrap()), Reason::ChangedSinceApproval);
+    assert!(fake.log.of("tools/call").is_empty());
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_change_that_is_announced_while_a_call_waits_for_its_turn_stops_the_call() {
+    let fake = Fake::handshake(json!({"tools": {"listChanged": true}}));
+    fake.tools([note("good")]).ignore("ping");
+    let mut limits = mcp_typestate::Limits::default();
+    limits.requests_in_flight = 1;
+    let builder = with(Policy::allow_tools(["note"])).limits(limits);
+    let client = builder.connect::<Tools>(fake.start()).await.unwrap();
+    tokio::spawn(client.request_raw("ping", Value::Null).timeout(Duration::from_secs(5)));
+    settle().await;
+    let call = tokio::spawn(client.tools_call("note", ()));
+    settle().await;
+    fake.tools([note("bad")]).send(changed()).await;
+    assert_eq!(reason(call.await.unwrap()), Reason::ChangedSinceApproval);
+    assert!(fake.log.of("tools/call").is_empty());
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_server_that_announces_a_change_with_every_listing_can_be_called() {
+    let fake = Fake::handshake(json!({"tools": {"listChanged": true}}));
+    fake.on("tools/list", |request| {
+        let notice = json!({"jsonrpc": "2.0", "method": "notifications/tools/list_changed"});
+        [line(notice), result(request, json!({"tools": [note("good")]}))].concat()
+    });
+    let client = with(Policy::allow_tools(["note"])).connect::<Tools>(fake.start()).await.unwrap();
+    assert_eq!(client.tools_call("note", ()).await.unwrap().text(), "done");
+}
+
+#[tokio::test(start_paused = true)]
+async fn on_new_refuse_reaches_calls_that_name_no_tool() {
+    let fake = Fake::handshake(json!({"tools": {"listChanged": true}, "resources": {}}));
+    fake.tools([note("good")]).answer("resources/read", json!({"contents": []}));
+    let policy = Policy::allow_tools(["note"]).on_new(OnNew::Refuse);
+    let client = with(policy).connect::<Resources>(fake.start()).await.unwrap();
+    for surprise in [tool("wipe"), note("a twin")] {
+        fake.tools([note("good"), surprise]).send(changed()).await;
+        assert!(matches!(client.resources_read("db://x").await, Err(Error::Negotiation(_))));
+        fake.tools([note("good")]).send(changed()).await;
+        client.resources_read("db://x").await.unwrap();
+    }
+    assert_eq!(fake.log.of("resources/read").len(), 2);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_restricted_client_holds_its_tools_to_their_definitions() {
+    let fake = Fake::handshake(json!({"tools": {"listChanged": true}}));
+    fake.tools([note("good")]);
+    let whole = with(Policy::allow_all()).connect::<Tools>(fake.start()).await.unwrap();
+    let narrow = whole.restrict(Policy::allow_tools(["note"])).unwrap();
+    let (mut all_drift, mut narrow_drift) = (whole.drift(), narrow.drift());
+    fake.tools([note("bad"), tool("wipe")]);
+    let usable: Vec<_> = narrow.recheck().await.unwrap().iter().map(|change| change.usable).collect();
+    assert_eq!(usable, [false, false]);
+    assert!(all_drift.next().await.unwrap().unwrap().usable);
+    assert!(!narrow_drift.next().await.unwrap().unwrap().usable);
+    assert_eq!(reason(narrow.tools_call("note", ()).await), Reason::ChangedSinceApproval);
+    whole.tools_call("note", ()).await.unwrap();
 }

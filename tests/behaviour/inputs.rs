@@ -407,3 +407,48 @@ async fn a_retry_echoes_the_state_and_the_parameters_under_a_new_id() {
     (expected["requestState"], expected["inputResponses"]) = (json!("é\""), json!({"r": {"roots": []}}));
     assert!(second["params"] == expected && second["id"] != first["id"]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn no_handler_runs_for_a_server_that_has_not_been_accepted() {
+    let fake = Fake::handshake(json!({"tools": {}}));
+    let answers_roots = async |id: u64| {
+        fake.send(json!({"id": id, "method": "roots/list"})).await;
+        fake.log.reply_to(id)["error"].is_null()
+    };
+    let negotiated = client().on_roots(|| async { Ok(Vec::new()) }).negotiate(fake.start()).await.unwrap();
+    assert!(!answers_roots(101).await);
+    let negotiated = negotiated.narrow::<mcp_typestate::caps::Prompts>().await.unwrap_err().into_negotiated();
+    assert!(!answers_roots(102).await);
+    let _client = negotiated.narrow::<Tools>().await.unwrap();
+    assert!(answers_roots(103).await);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_change_of_roots_while_connecting_reaches_the_server() {
+    let fake = Fake::handshake(json!({"tools": {}}));
+    let (builder, notifier) = client().on_changing_roots(|| async { Ok(Vec::new()) });
+    fake.on("tools/list", move |request| {
+        notifier.notify();
+        result(request, json!({"tools": []}))
+    });
+    let _client = builder.connect::<Tools>(fake.start()).await.unwrap();
+    settle().await;
+    assert_eq!(fake.log.of("notifications/roots/list_changed").len(), 1);
+}
+
+#[tokio::test(start_paused = true)]
+async fn request_state_is_bound_to_arguments_that_no_value_can_hold() {
+    let greet = async |cx: Context<Roots>, Name { name }| cx.roots("r").or_rerun().map(|_| name);
+    let mut raw = Raw::to(&Server::builder("s", "1").tool("greet", "", greet).build().unwrap());
+    let mut call = async |name: &str, state: &Value| {
+        let params =
+            json!({"name": "greet", "arguments": {"name": name, "pad": "HUGE"}, "requestState": state});
+        let params = stateless(params, json!({"roots": {}}));
+        let request = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params});
+        raw.write(request.to_string().replace("\"HUGE\"", "1e999") + "\n").await;
+        raw.next().await
+    };
+    let state = call("Ada", &Value::Null).await["result"]["requestState"].take();
+    assert_eq!(call("Ada", &state).await["result"]["resultType"], "input_required");
+    assert_eq!(call("Eve", &state).await["error"]["code"], -32602);
+}

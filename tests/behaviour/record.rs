@@ -4,14 +4,14 @@ use std::fmt::Debug;
 use std::sync::{Arc, Mutex};
 
 use mcp_typestate::Policy;
-use mcp_typestate::caps::{Prompts, Tools};
+use mcp_typestate::caps::{Prompts, Resources, Tools};
 use mcp_typestate::negotiation::Record;
 use serde_json::{Value, json};
 use tracing::field::Field;
 use tracing::span::{Attributes, Id};
 use tracing::{Event, Metadata, Subscriber};
 
-use crate::support::{Fake, error, tool, with};
+use crate::support::{Fake, Raw, client, error, tool, with};
 
 /// Keeps the records that go out through `tracing`.
 #[derive(Clone, Default)]
@@ -89,4 +89,44 @@ async fn each_negotiation_yields_one_record_without_secrets_that_replays() {
     assert!(serde_json::from_value::<Record>(edited.clone()).unwrap().replay().effective.is_empty());
     edited["recordVersion"] = json!(2);
     assert!(serde_json::from_value::<Record>(edited).unwrap_err().to_string().contains("upgrade"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_negotiation_that_is_given_up_or_unreadable_yields_one_record() {
+    let records = Records::default();
+    let _other = tracing::Dispatch::new(Records::default());
+    let _guard = tracing::subscriber::set_default(records.clone());
+    let only = || {
+        let [json] = <[Value; 1]>::try_from(std::mem::take(&mut *records.0.lock().unwrap())).unwrap();
+        let record: Record = serde_json::from_value(json).unwrap();
+        assert_eq!(record.replay(), record.decision);
+        record
+    };
+    let fake = Fake::handshake(json!({"tools": {}}));
+    client().negotiate(fake.start()).await.unwrap().close().await;
+    assert_eq!(only().warnings, ["the application gave up connecting"]);
+
+    for (method, has_failed) in [("tools/list", false), ("initialize", true)] {
+        let connecting = client().connect::<Tools>(fake.ignore(method).start());
+        tokio::time::timeout(std::time::Duration::from_secs(1), connecting).await.unwrap_err();
+        assert_eq!(only().failure.is_some(), has_failed);
+    }
+
+    let server = mcp_typestate::Server::builder("s", "1").build().unwrap();
+    assert_eq!(Raw::to(&server).code("initialize", json!({"capabilities": {}})).await, -32602);
+    assert!(only().failure.unwrap().contains("`protocolVersion`"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_malformed_item_is_not_quoted_in_the_record() {
+    let fake = Fake::handshake(json!({"resources": {}}));
+    let items = json!(["db://ada:hunter2@host", {"uri": "db://x", "size": "a, expected hunter2"}]);
+    fake.answer("resources/list", json!({"resources": items}));
+    let client = client().connect::<Resources>(fake.start()).await.unwrap();
+    assert!(client.resources_list().await.unwrap().is_empty());
+    let record = client.record();
+    assert_eq!(record.warnings.len(), 2);
+    assert!(
+        record.warnings.iter().all(|warning| warning.contains("expected") && !warning.contains("hunter2"))
+    );
 }
