@@ -1,0 +1,11 @@
+//! The set has `Logging`.
+
+use mcp_typestate::caps::{Logging, Tools};
+use mcp_typestate::{Client, Error};
+
+async fn run(client: Client<(Tools, Logging)>) -> Result<(), Error> {
+    client.logging_messages().next().await;
+    Ok(())
+}
+
+fn main() {}

@@ -1,0 +1,11 @@
+//! `resources/list` needs the server's `resources` capability, and only `tools` was proven.
+
+use mcp_typestate::caps::Tools;
+use mcp_typestate::{Client, Error};
+
+async fn run(client: Client<Tools>) -> Result<(), Error> {
+    client.resources_list().await?;
+    Ok(())
+}
+
+fn main() {}

@@ -1,0 +1,12 @@
+//! Each page of `resources/templates/list` needs the server's `resources` capability, and only `tools` was
+//! proven.
+
+use mcp_typestate::caps::Tools;
+use mcp_typestate::{Client, Error};
+
+async fn run(client: Client<Tools>) -> Result<(), Error> {
+    client.resources_templates_list_page(None).await?;
+    Ok(())
+}
+
+fn main() {}

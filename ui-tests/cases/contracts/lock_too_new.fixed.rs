@@ -1,0 +1,7 @@
+//! The lock file exists and is valid.
+
+use mcp_typestate::contract;
+
+contract!(mod notes = "locks/notes.mcp.lock");
+
+fn main() {}

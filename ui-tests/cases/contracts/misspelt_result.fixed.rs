@@ -1,0 +1,12 @@
+//! The name is that of the schema.
+
+use mcp_typestate::{Client, Error, contract};
+
+contract!(mod notes = "locks/notes.mcp.lock");
+
+async fn run(client: Client<notes::Contract, notes::Revision>) -> Result<(), Error> {
+    println!("{:?}", client.call(notes::Search::new("tides")).await?.titles);
+    Ok(())
+}
+
+fn main() {}

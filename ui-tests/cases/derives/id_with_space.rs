@@ -1,0 +1,13 @@
+//! An extension's id cannot hold a space.
+
+use mcp_typestate::{Capability, Client};
+
+#[derive(Capability)]
+#[capability(extension = "com.example/full text")]
+struct Search;
+
+fn offered(client: &Client<()>) -> bool {
+    client.try_with::<Search>().is_ok()
+}
+
+fn main() {}

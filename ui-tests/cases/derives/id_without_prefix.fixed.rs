@@ -1,0 +1,13 @@
+//! The id has one.
+
+use mcp_typestate::{Capability, Client};
+
+#[derive(Capability)]
+#[capability(extension = "com.example/search")]
+struct Search;
+
+fn offered(client: &Client<()>) -> bool {
+    client.try_with::<Search>().is_ok()
+}
+
+fn main() {}

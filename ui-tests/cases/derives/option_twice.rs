@@ -1,0 +1,13 @@
+//! A marker belongs to one side.
+
+use mcp_typestate::{Capability, Client};
+
+#[derive(Capability)]
+#[capability(extension = "com.example/search", side = server, side = client)]
+struct Search;
+
+fn offered(client: &Client<()>) -> bool {
+    client.try_with::<Search>().is_ok()
+}
+
+fn main() {}

@@ -1,0 +1,19 @@
+//! A set has all of its members, not one of them.
+
+use std::process::Command;
+
+use mcp_typestate::{CapabilitySet, Client, Error, Policy};
+
+#[derive(CapabilitySet)]
+enum Needs {
+    Tools,
+    Resources,
+}
+
+async fn run(server: Command) -> Result<(), Error> {
+    let builder = Client::builder("indexer", "1.0").policy(Policy::allow_all());
+    builder.connect::<Needs>(server).await?;
+    Ok(())
+}
+
+fn main() {}

@@ -1,0 +1,13 @@
+//! One side is named.
+
+use mcp_typestate::{Capability, Client};
+
+#[derive(Capability)]
+#[capability(extension = "com.example/search", side = server)]
+struct Search;
+
+fn offered(client: &Client<()>) -> bool {
+    client.try_with::<Search>().is_ok()
+}
+
+fn main() {}

@@ -1,0 +1,11 @@
+//! The context asks for `SearchStatus`, so the handler runs only for clients that have it.
+
+use mcp_typestate::server::{Context, HandlerError, NoArguments};
+use search_extension::{Scanned, SearchStatus};
+
+async fn handler(cx: Context<SearchStatus>, _: NoArguments) -> Result<(), HandlerError> {
+    cx.notify(Scanned { count: 3 }).await?;
+    Ok(())
+}
+
+fn main() {}

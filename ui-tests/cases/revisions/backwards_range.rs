@@ -1,0 +1,10 @@
+//! A range that ends before it begins is empty.
+
+use mcp_typestate::client::ClientBuilder;
+use mcp_typestate::revision::{Between, V2025_03_26, V2025_11_25};
+
+fn build(builder: ClientBuilder) {
+    let _pinned = builder.revision::<Between<V2025_11_25, V2025_03_26>>();
+}
+
+fn main() {}
