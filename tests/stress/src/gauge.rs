@@ -1,0 +1,62 @@
+//! What this process holds.
+
+use std::alloc::System;
+use std::fs;
+
+use stats_alloc::{INSTRUMENTED_SYSTEM, Stats, StatsAlloc};
+
+#[global_allocator]
+static ALLOCATOR: &StatsAlloc<System> = &INSTRUMENTED_SYSTEM;
+
+pub fn allocated() -> Stats {
+    ALLOCATOR.stats()
+}
+
+pub fn heap_bytes() -> usize {
+    let stats = allocated();
+    stats.bytes_allocated.saturating_sub(stats.bytes_deallocated)
+}
+
+/// Checks the most memory that has been resident: the program, the library and the scripted peer together.
+#[track_caller]
+pub fn peak_under(most_mib: u32) -> String {
+    let status = fs::read_to_string("/proc/self/status").expect("Linux's /proc");
+    let kib = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB")).unwrap();
+    let mib = kib.trim().parse::<f64>().unwrap() / 1024.0;
+    assert!(mib < most_mib.into(), "the peak was {mib:.1} MiB, and the bound is {most_mib}");
+    format!("peak {mib:.1} MiB of {most_mib}")
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Held {
+    tasks: usize,
+    descriptors: usize,
+    /// Zombies too.
+    children: usize,
+}
+
+impl Held {
+    pub fn now() -> Self {
+        let us = std::process::id().to_string();
+        let is_child = |process: &fs::DirEntry| {
+            let stat = fs::read_to_string(process.path().join("stat")).unwrap_or_default();
+            stat.rsplit_once(") ").and_then(|(_, fields)| fields.split(' ').nth(1)) == Some(&us)
+        };
+        Held {
+            tasks: tokio::runtime::Handle::current().metrics().num_alive_tasks(),
+            descriptors: fs::read_dir("/proc/self/fd").unwrap().count(),
+            children: fs::read_dir("/proc").unwrap().flatten().filter(is_child).count(),
+        }
+    }
+
+    /// Waits for what was opened since to be gone.
+    pub async fn assert_restored(&self) {
+        for _ in 0..200 {
+            if Held::now() == *self {
+                return;
+            }
+            tokio::time::sleep(std::time::Duration::from_millis(50)).await;
+        }
+        assert_eq!(Held::now(), *self);
+    }
+}
