@@ -339,6 +339,10 @@ impl Operation {
         if !reply.starts_with('{') || self.session.state().revision.has_handshake() {
             return Ok(ResultType::Complete);
         }
+        // Servers tend to write it first, which spares a pass over a long result.
+        if reply.starts_with(r#"{"resultType":"complete""#) {
+            return Ok(ResultType::Complete);
+        }
         let Head { result_type } =
             serde_json::from_str(reply).map_err(|_| Error::invalid_reply("its `resultType` is unknown"))?;
         Ok(result_type.unwrap_or(ResultType::Complete))

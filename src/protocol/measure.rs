@@ -1,6 +1,9 @@
 //! What JSON text would cost to parse, learned without parsing it.
 
-use memchr::{memchr2, memchr2_iter, memmem};
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
+use memchr::{memchr_iter, memchr2_iter};
 
 /// serde_json parses the string under such a key as a document of its own, which no limit has seen.
 const RESERVED: &str = "$serde_json::private::";
@@ -48,10 +51,11 @@ impl Measure {
 
     /// `None` where a quick look shows that `json` is within both bounds and has no reserved key.
     pub(crate) fn if_in_doubt(json: &[u8], depth: usize, values: usize) -> Option<Self> {
-        let has = |text: &str| memmem::find(json, text.as_bytes()).is_some();
+        static SPELLINGS: LazyLock<[Finder<'static>; 2]> =
+            LazyLock::new(|| [RESERVED, r"\u00"].map(Finder::new));
         let is_in_doubt = memchr2_iter(b'{', b'[', json).nth(depth).is_some()
             || json.len() >= values
-            || (memchr2(b'$', b'\\', json).is_some() && (has(RESERVED) || has(r"\u00")));
+            || SPELLINGS.iter().any(|spelling| spelling.find(json).is_some());
         is_in_doubt.then(|| Measure::of(json))
     }
 
@@ -62,14 +66,9 @@ impl Measure {
 
 /// The string that `json` begins with, and its quotes. All of `json` if it does not end.
 fn string_at(json: &[u8]) -> &[u8] {
-    let mut at = 1;
-    while let Some(found) = json.get(at..).and_then(|rest| memchr2(b'"', b'\\', rest)) {
-        if json[at + found] == b'"' {
-            return &json[..=at + found];
-        }
-        at += found + 2;
-    }
-    json
+    let is_escaped = |at: usize| json[..at].iter().rev().take_while(|byte| **byte == b'\\').count() % 2 == 1;
+    let end = memchr_iter(b'"', &json[1..]).map(|found| found + 1).find(|at| !is_escaped(*at));
+    end.map_or(json, |end| &json[..=end])
 }
 
 fn is_reserved(key: &[u8]) -> bool {

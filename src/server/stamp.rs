@@ -1,7 +1,9 @@
 //! Adds to a result the fields that its revision requires, so that no handler has to.
 
+use std::sync::LazyLock;
 use std::time::Duration;
 
+use memchr::memmem::Finder;
 use serde_json::Value;
 
 use super::builder::Core;
@@ -13,15 +15,17 @@ pub(super) type Cache = (Duration, CacheScope);
 
 pub(super) const UNCACHED: Cache = (Duration::ZERO, CacheScope::Private);
 
+/// Inside a string these quotes would be escaped, so a match is a key, at some depth.
+static STAMPED_KEYS: LazyLock<[Finder<'static>; 4]> =
+    LazyLock::new(|| ["\"_meta\":", "\"resultType\":", "\"ttlMs\":", "\"cacheScope\":"].map(Finder::new));
+
 impl Core {
     /// `cache` is given for a result that must say how it may be cached. What a handler set is kept.
     pub(super) fn stamp(&self, result: String, revision: Revision, cache: Option<Cache>) -> String {
         if revision.has_handshake() {
             return result;
         }
-        // Inside a string these quotes would be escaped, so a match is a key, at some depth.
-        let has_key = |key: &str| memchr::memmem::find(result.as_bytes(), key.as_bytes()).is_some();
-        if !["\"_meta\":", "\"resultType\":", "\"ttlMs\":", "\"cacheScope\":"].into_iter().any(has_key) {
+        if !STAMPED_KEYS.iter().any(|key| key.find(result.as_bytes()).is_some()) {
             return self.result(revision, cache, result.len(), |members| _ = members.merge(&result));
         }
         let parse = |json: &str| serde_json::from_str::<Object>(json);

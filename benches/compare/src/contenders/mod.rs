@@ -1,0 +1,111 @@
+//! Who is measured, and the plumbing that they all get alike.
+
+mod floor;
+mod ours;
+mod rmcp;
+mod tower_mcp;
+
+use std::pin::Pin;
+
+use anyhow::Result;
+use axum::serve::ListenerExt;
+use tokio::io::DuplexStream;
+use tokio::net::TcpListener;
+use tokio::task::JoinSet;
+
+use crate::cases::{Case, Era, Transport};
+use crate::child::Child;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Contender {
+    Ours,
+    /// rmcp at both ends, set up for speed as far as its documentation goes.
+    Rmcp,
+    /// As `Rmcp`, with `stdio()` in place of `stdio_pipes()`.
+    RmcpBlocking,
+    /// As `Rmcp`, with an HTTP server that keeps no sessions, and so may answer in plain JSON.
+    RmcpSessionless,
+    /// rmcp's client with a tower-mcp server.
+    TowerMcp,
+    /// No protocol: serde_json, and the pipe.
+    Floor,
+}
+
+/// Makes one round's requests.
+pub type Round = Box<dyn Fn() -> Pin<Box<dyn Future<Output = Result<()>>>>>;
+
+/// What to read from, and what to write to.
+type PipeEnd = (DuplexStream, DuplexStream);
+
+impl Contender {
+    pub const ALL: [Self; 6] =
+        [Self::Ours, Self::Rmcp, Self::RmcpBlocking, Self::RmcpSessionless, Self::TowerMcp, Self::Floor];
+
+    pub fn of(case: &Case) -> Vec<Self> {
+        match case.transport {
+            Transport::Memory => vec![Self::Ours, Self::Rmcp, Self::Floor],
+            Transport::Stdio => vec![Self::Ours, Self::Rmcp, Self::RmcpBlocking, Self::TowerMcp, Self::Floor],
+            Transport::Http => vec![Self::Ours, Self::Rmcp, Self::RmcpSessionless],
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Ours => "ours",
+            Self::Rmcp => "rmcp",
+            Self::RmcpBlocking => "rmcp_blocking",
+            Self::RmcpSessionless => "rmcp_sessionless",
+            Self::TowerMcp => "tower_mcp",
+            Self::Floor => "floor",
+        }
+    }
+
+    /// Starts the server, which over stdio is `child`, and connects to it.
+    pub async fn connect(self, case: Case, era: Era, child: &Child) -> Result<Round> {
+        match self {
+            Self::Ours => ours::connect(case, era, child).await,
+            Self::Rmcp | Self::RmcpBlocking | Self::TowerMcp => rmcp::connect(case, era, child, true).await,
+            Self::RmcpSessionless => rmcp::connect(case, era, child, false).await,
+            Self::Floor => floor::connect(case, era, child),
+        }
+    }
+
+    pub async fn serve_stdio(self, era: Era) -> Result<()> {
+        match self {
+            Self::Ours => ours::serve_stdio().await,
+            Self::Rmcp | Self::RmcpSessionless => rmcp::serve_stdio_pipes().await,
+            Self::RmcpBlocking => rmcp::serve_stdio().await,
+            Self::TowerMcp => tower_mcp::serve_stdio().await,
+            Self::Floor => floor::serve_stdio(era).await,
+        }
+    }
+}
+
+/// A round of `case.in_flight` tasks, each of which makes one request after another.
+fn round_of<C: Clone + Send + 'static, F: Future<Output = Result<()>> + Send + 'static>(
+    case: Case,
+    client: C,
+    task: fn(C, usize) -> F,
+) -> Round {
+    Box::new(move || {
+        let tasks: JoinSet<_> =
+            (0..case.in_flight).map(|_| task(client.clone(), case.requests / case.in_flight)).collect();
+        Box::pin(async { tasks.join_all().await.into_iter().collect() })
+    })
+}
+
+/// Each direction holds 64 KiB, as a pipe of Linux does.
+fn pipe() -> (PipeEnd, PipeEnd) {
+    let (first_in, second_out) = tokio::io::duplex(64 << 10);
+    let (second_in, first_out) = tokio::io::duplex(64 << 10);
+    ((first_in, first_out), (second_in, second_out))
+}
+
+/// Serves `app` on a free port of loopback, and returns the URL of its `/mcp`.
+async fn listen(app: axum::Router) -> Result<String> {
+    let listener = TcpListener::bind("127.0.0.1:0").await?;
+    let url = format!("http://{}/mcp", listener.local_addr()?);
+    let listener = listener.tap_io(|socket| socket.set_nodelay(true).expect("a TCP socket has this option"));
+    tokio::spawn(axum::serve(listener, app).into_future());
+    Ok(url)
+}

@@ -1,0 +1,77 @@
+//! mcp-typestate at both ends, with default limits and timeouts, and an allowlist of tools.
+
+use anyhow::{Result, ensure};
+use mcp_typestate::caps::Tools;
+use mcp_typestate::protocol::Content;
+use mcp_typestate::revision::{Revisions, V2025_11_25, V2026_07_28};
+use mcp_typestate::server::{Context, HandlerError, Server};
+use mcp_typestate::transport::{Http, Stream, Target};
+use mcp_typestate::{Client, Policy, Provable, ServerSide};
+
+use super::{Round, listen, pipe, round_of};
+use crate::cases::{Case, Era, Transport};
+use crate::child::Child;
+use crate::work::{ECHO, ECHO_DESCRIPTION, Echo, SEARCH_DESCRIPTION, Search, Work};
+
+pub async fn connect(case: Case, era: Era, child: &Child) -> Result<Round> {
+    let server = server(case.work)?;
+    let target: Target = match case.transport {
+        Transport::Memory => {
+            let (near, far) = pipe();
+            tokio::spawn(async move { server.serve(Stream::new(far.0, far.1)).await });
+            Stream::new(near.0, near.1).into()
+        }
+        Transport::Stdio => child.command()?.into(),
+        Transport::Http => {
+            Http::new(listen(axum::Router::new().route_service("/mcp", server.http())).await?).into()
+        }
+    };
+    match era {
+        Era::Handshake => connect_at::<V2025_11_25>(case, era, target).await,
+        Era::Stateless => connect_at::<V2026_07_28>(case, era, target).await,
+    }
+}
+
+pub async fn serve_stdio() -> Result<()> {
+    Ok(server(Work::Echo)?.serve(Stream::stdio()).await?)
+}
+
+async fn connect_at<V: Revisions>(case: Case, era: Era, target: Target) -> Result<Round>
+where
+    Tools: Provable<ServerSide, V>,
+{
+    let policy = Policy::allow_tools(case.work.tool_names());
+    let client =
+        Client::builder("compare", "1.0").revision::<V>().policy(policy).connect::<Tools>(target).await?;
+    ensure!(client.revision().as_str() == era.revision(), "another revision was agreed");
+    Ok(round_of(case, (client, case.work), |(client, work), requests| async move {
+        for _ in 0..requests {
+            if work == Work::List {
+                work.check_listed(client.tools_list().await?.len())?;
+            } else {
+                let result = client.tools_call(ECHO, work.arguments()).await?;
+                work.check_text(result.content.first().and_then(Content::as_text))?;
+            }
+        }
+        Ok(())
+    }))
+}
+
+fn server(work: Work) -> Result<Server> {
+    let mut builder = Server::builder("compare", "1.0");
+    for name in work.tool_names() {
+        builder = match work {
+            Work::List => builder.tool(name, SEARCH_DESCRIPTION, search),
+            Work::Echo | Work::Large => builder.tool(name, ECHO_DESCRIPTION, echo),
+        };
+    }
+    Ok(builder.build()?)
+}
+
+async fn echo(_: Context, arguments: Echo) -> Result<String, HandlerError> {
+    Ok(arguments.answer())
+}
+
+async fn search(_: Context, _: Search) -> Result<(), HandlerError> {
+    Ok(())
+}
