@@ -4,9 +4,9 @@
 
 use mcp_typestate::caps::{Prompts, Resources, ToolsListChanged};
 use mcp_typestate::protocol::{CreateMessageResult, Root};
+use mcp_typestate::revision::Revision;
 use mcp_typestate::transport::{Stream, pair};
 use mcp_typestate::{Client, Error, Policy};
-use mcp_typestate::revision::Revision;
 use mcp_typestate_fuzz::{Choices, answers_last, low_limits, run};
 use serde_json::json;
 use tokio::io::{AsyncBufReadExt, BufReader};
@@ -36,7 +36,8 @@ async fn use_server(revision: Revision, stream: Stream) {
         client.resources_read("a://x"),
         client.tools_list_changed(),
     );
-    for error in [calls.0.err(), calls.1.err(), calls.2.err(), calls.3.err(), calls.4.err()].iter().flatten() {
+    for error in [calls.0.err(), calls.1.err(), calls.2.err(), calls.3.err(), calls.4.err()].iter().flatten()
+    {
         assert!(!matches!(error, Error::Timeout { .. }), "{error}");
     }
     let record = client.record();

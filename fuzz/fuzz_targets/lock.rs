@@ -9,8 +9,11 @@ use serde_json::{Value, json};
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| check(&mut Choices::new(bytes)));
 
 fn check(choices: &mut Choices<'_>) {
-    let mut file = json!({"lockVersion": 1, "revision": choices.revision(), "server": choices.word(TOOL), "tools": {}});
-    for (key, words) in [("capabilities", CAPABILITIES), ("declinedCapabilities", CAPABILITIES), ("declinedTools", TOOL)] {
+    let mut file =
+        json!({"lockVersion": 1, "revision": choices.revision(), "server": choices.word(TOOL), "tools": {}});
+    for (key, words) in
+        [("capabilities", CAPABILITIES), ("declinedCapabilities", CAPABILITIES), ("declinedTools", TOOL)]
+    {
         file[key] = (0..choices.below(3)).map(|_| choices.word(words)).collect::<Value>();
     }
     for _ in 0..choices.below(4) {

@@ -14,7 +14,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| check(&mut Choices::new(bytes)));
 
 fn check(choices: &mut Choices<'_>) {
     let (revision, capabilities) = (choices.revision(), choices.object(CAPABILITIES, 4));
-    let greeting = json!({"protocolVersion": revision, "supportedVersions": [revision], "capabilities": capabilities});
+    let greeting =
+        json!({"protocolVersion": revision, "supportedVersions": [revision], "capabilities": capabilities});
     let policy = match choices.below(4) {
         0 => Policy::allow_all(),
         1 => Policy::allow_tools([choices.word(TOOL)]),

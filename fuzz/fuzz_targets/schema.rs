@@ -45,7 +45,9 @@ fn schema(choices: &mut Choices<'_>, depth: usize) -> serde_json::Value {
             3 => (choices.word("enum required type"), (0..count).map(|_| choices.word(WORDS)).collect()),
             4 => ("const".into(), choices.json(WORDS, 0)),
             5 => (choices.word("items additionalProperties"), schema(choices, depth - 1)),
-            6 => (choices.word("anyOf oneOf allOf"), (0..count).map(|_| schema(choices, depth - 1)).collect()),
+            6 => {
+                (choices.word("anyOf oneOf allOf"), (0..count).map(|_| schema(choices, depth - 1)).collect())
+            }
             _ => {
                 let named = |_| (choices.word("a b A a_b aB self extra new 1 -"), schema(choices, depth - 1));
                 let members = (0..count).map(named).collect();

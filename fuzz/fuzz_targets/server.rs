@@ -16,13 +16,16 @@ const METHODS: &str = "initialize ping server/discover tools/list tools/call pro
     notifications/cancelled notifications/progress";
 
 fn server() -> Server {
-    let ask = |cx: Context<Roots>, _: NoArguments| async move { Ok(cx.roots("k").or_rerun()?.len().to_string()) };
+    let ask =
+        |cx: Context<Roots>, _: NoArguments| async move { Ok(cx.roots("k").or_rerun()?.len().to_string()) };
     let mut builder = Server::builder("s", "1")
         .limits(low_limits())
         .tool("t", "", ask)
         .tool("p", "", |_: Context, _: NoArguments| std::future::pending::<Result<(), _>>())
         .prompt("p", "", |_: Context, _: Object| async { Ok("text") })
-        .resource_template(ResourceTemplate::new("a://{x}{?y}", "a"), |_: Context, _: Object| async { Ok("text") });
+        .resource_template(ResourceTemplate::new("a://{x}{?y}", "a"), |_: Context, _: Object| async {
+            Ok("text")
+        });
     builder.handle::<(Logging, ResourcesSubscribe, ToolsListChanged)>();
     builder.build().unwrap()
 }
@@ -43,7 +46,10 @@ async fn session(mut choices: Choices<'_>) {
     });
     if revision.has_handshake() {
         let params = json!({"protocolVersion": revision, "capabilities": capabilities});
-        choices.send(&json!({"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": params}), &mut writer).await.unwrap();
+        choices
+            .send(&json!({"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": params}), &mut writer)
+            .await
+            .unwrap();
     }
     while !choices.is_empty() {
         let mut message = match choices.below(8) {

@@ -28,7 +28,10 @@ fn check(choices: &mut Choices<'_>) {
             assert!(url.as_str().starts_with(prefix), "{text:?} is {url}");
         }
         let path = text[prefix.len()..].split(['?', '#']).next().unwrap_or_default();
-        assert!(!path.starts_with(['/', '\\']) && path.split(['/', '\\']).all(|name| name != ".."), "{text:?}");
+        assert!(
+            !path.starts_with(['/', '\\']) && path.split(['/', '\\']).all(|name| name != ".."),
+            "{text:?}"
+        );
         text = percent_decode_str(&text).decode_utf8_lossy().into_owned();
     }
 }

@@ -98,7 +98,11 @@ impl<'a> Choices<'a> {
     }
 
     /// Writes one line in two pieces, and lets the other end run after each.
-    pub async fn send(&mut self, json: &Value, writer: &mut (impl AsyncWrite + Unpin)) -> std::io::Result<()> {
+    pub async fn send(
+        &mut self,
+        json: &Value,
+        writer: &mut (impl AsyncWrite + Unpin),
+    ) -> std::io::Result<()> {
         let mut line = self.damaged(json);
         line.push(b'\n');
         for piece in <[_; 2]>::from(line.split_at(self.below(line.len()))) {

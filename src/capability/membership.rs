@@ -38,10 +38,16 @@ impl<S: Proves<X>, X: Capability> Has<X> for S {}
     label = "this can only drop capabilities",
     note = "add what is missing to `{S}`, or on a client or a context check for it at run time with `try_with`"
 )]
-pub trait SubsetOf<S>: CapabilitySet<Tree: AllIn<S>> {}
+pub trait SubsetOf<S>: ProvenBy<S> {}
 
 #[diagnostic::do_not_recommend]
-impl<T: CapabilitySet<Tree: AllIn<S>>, S> SubsetOf<S> for T {}
+impl<T: ProvenBy<S>, S> SubsetOf<S> for T {}
+
+/// What [`SubsetOf`] means, under a name that the compiler can quote in place of the search.
+pub trait ProvenBy<S>: CapabilitySet<Tree: AllIn<S>> {}
+
+#[diagnostic::do_not_recommend]
+impl<T: CapabilitySet<Tree: AllIn<S>>, S> ProvenBy<S> for T {}
 
 /// Real type equality between a search's answer and the marker that was wanted.
 pub trait Is<X> {}

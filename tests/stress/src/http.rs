@@ -103,7 +103,9 @@ async fn scripted() -> (Client<Prompts>, mpsc::UnboundedReceiver<(Value, TcpStre
             let (status, body) = match message["method"].as_str() {
                 _ if message.is_null() => ("405 Method Not Allowed", String::new()),
                 Some("initialize") => ("200 OK", reply(&message, peers::greeting())),
-                Some("notifications/initialized" | "notifications/cancelled") => ("202 Accepted", String::new()),
+                Some("notifications/initialized" | "notifications/cancelled") => {
+                    ("202 Accepted", String::new())
+                }
                 _ => {
                     _ = sender.send((message, socket));
                     continue;
@@ -166,7 +168,10 @@ pub async fn huge_reply() -> String {
 
     let call = tokio::spawn(client.prompts_list());
     let (request, mut socket) = messages.recv().await.unwrap();
-    socket.write_all((json_head("200 OK") + &reply(&request, json!({"prompts": []}))).as_bytes()).await.unwrap();
+    socket
+        .write_all((json_head("200 OK") + &reply(&request, json!({"prompts": []}))).as_bytes())
+        .await
+        .unwrap();
     drop(socket);
     assert!(call.await.unwrap().unwrap().is_empty());
     peak_under(huge::MOST_MIB)

@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use mcp_typestate::caps::Tools;
 use mcp_typestate::revision::Revision;
+use mcp_typestate::server::{Context, NoArguments};
 use mcp_typestate::transport::{Stream, Target, pair};
 use mcp_typestate::{Error, Limits, Server};
-use mcp_typestate::server::{Context, NoArguments};
 use serde_json::json;
 use tokio::io::{AsyncReadExt, AsyncWriteExt, copy};
 
@@ -60,7 +60,8 @@ pub async fn serve_and_die(bytes: u64) {
 
 /// Drops both streams once either side has sent as many bytes as it is `allowed`.
 async fn relay(server: Stream, client: Stream, allowed: (u64, u64)) {
-    let ((from_server, mut to_server), (from_client, mut to_client)) = (server.into_parts(), client.into_parts());
+    let ((from_server, mut to_server), (from_client, mut to_client)) =
+        (server.into_parts(), client.into_parts());
     let (mut from_server, mut from_client) = (from_server.take(allowed.0), from_client.take(allowed.1));
     tokio::select! {
         _ = copy(&mut from_server, &mut to_client) => {}

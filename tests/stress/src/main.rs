@@ -89,7 +89,8 @@ async fn run_matching(words: &[&str]) -> ExitCode {
 }
 
 async fn run_capped(name: &str) -> Result<String, String> {
-    let script = format!(r#"ulimit -d {MOST_MEMORY_KIB} && ulimit -n {DESCRIPTORS} && exec "$0" --scenario "$1""#);
+    let script =
+        format!(r#"ulimit -d {MOST_MEMORY_KIB} && ulimit -n {DESCRIPTORS} && exec "$0" --scenario "$1""#);
     let mut shell = Command::new("sh");
     shell.args(["-c", &script]).arg(std::env::current_exe().unwrap()).arg(name);
     let child = shell.stdout(Stdio::piped()).kill_on_drop(true).spawn().map_err(|error| error.to_string())?;

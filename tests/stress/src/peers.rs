@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use mcp_typestate::caps::{Prompts, ToolsListChanged};
 use mcp_typestate::client::ClientBuilder;
+use mcp_typestate::protocol::{Object, Root, Tool};
 use mcp_typestate::revision::Revision;
 use mcp_typestate::server::{Context, NoArguments};
 use mcp_typestate::transport::{Stream, pair};
-use mcp_typestate::protocol::{Object, Root, Tool};
 use mcp_typestate::{Client, Policy, Server};
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, AsyncWriteExt, BufReader, Lines};

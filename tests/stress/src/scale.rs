@@ -47,7 +47,8 @@ pub async fn tools() -> String {
 }
 
 fn server(count: usize, description: &str) -> Server {
-    let schema = json!({"type": "object", "properties": {"path": {"type": "string"}, "limit": {"type": "integer"}}});
+    let schema =
+        json!({"type": "object", "properties": {"path": {"type": "string"}, "limit": {"type": "integer"}}});
     let add = |builder: mcp_typestate::server::ServerBuilder, index| {
         let tool = Tool::new(format!("tool_{index:04}"), schema.clone()).description(description);
         builder.define_tool(tool, |_: Context, _: Object| async { Ok(()) })
@@ -57,7 +58,8 @@ fn server(count: usize, description: &str) -> Server {
 
 async fn life_cycle(revision: mcp_typestate::revision::Revision, count: usize) -> Costs {
     let (mut costs, old, new) = (Costs::default(), server(count, "old"), server(count, "new"));
-    let client = costs.of("connect", peers::client(revision).connect::<Tools>(old.in_memory())).await.unwrap();
+    let client =
+        costs.of("connect", peers::client(revision).connect::<Tools>(old.in_memory())).await.unwrap();
     assert_eq!(costs.of("list", client.tools_list()).await.unwrap().len(), count);
     let lock = async { Lock::parse(&Lock::new(&client.record(), |_| true).unwrap().to_json()).unwrap() };
     let lock = costs.of("lock", lock).await;

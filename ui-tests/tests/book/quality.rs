@@ -48,6 +48,12 @@ pub fn advice(output: &str) -> impl Iterator<Item = &str> {
     remarks.map(|(_, text)| text).filter(|text| !text.starts_with("required "))
 }
 
+/// `output` without the compiler's drawing: its underlines, and its mark for a line that it cut.
+fn words_of(output: &str) -> String {
+    let lines = output.lines().filter(|line| line.contains(char::is_alphanumeric));
+    lines.collect::<Vec<_>>().join("\n").replace("| ...", "| ").replace(TOLERATED, "")
+}
+
 fn faults(name: &str, output: &str) -> Vec<String> {
     let mut faults = Vec::new();
     if count_errors(output) != 1 || output.lines().any(|line| line.starts_with("warning")) {
@@ -58,7 +64,7 @@ fn faults(name: &str, output: &str) -> Vec<String> {
     }
 
     // A forgery that names an internal itself is answered in those words.
-    let (shown, source) = (output.replace(TOLERATED, ""), read(Case { name: name.to_owned() }.misuse()));
+    let (shown, source) = (words_of(output), read(Case { name: name.to_owned() }.misuse()));
     let banned = INTERNALS.split_whitespace().chain(UNSTABLE);
     let leaks = banned.filter(|word| shown.contains(word) && !source.contains(word));
     faults.extend(leaks.map(|word| format!("shows `{word}`")));
@@ -95,6 +101,8 @@ fn the_bar_catches_poor_errors() {
         (format!("{good}error: again\n"), "is not exactly one error"),
         (format!("{good}{}", "  |\n".repeat(10)), "has more than 20 lines"),
         (good.replace("`Prompts`", "`Leaf<Prompts>`"), "shows `Leaf`"),
+        (good.replace("`Prompts`", "`(Prompts, Vec<...>)`"), "shows `...>`"),
+        (good.replace("`Prompts`", "`__Slot`"), "shows `__`"),
         (good.replace("$WORKSPACE", "$RUST"), "shows `$RUST`"),
         (good.replace("= note: ", "= note: required "), "gives no remedy"),
         (good.replace("`tools`", "`Tools`"), "gives no wire name"),
