@@ -234,6 +234,9 @@ impl Answers {
                     params.include_context = None;
                 }
                 params.needs(revision).try_for_each(require)?;
+                params
+                    .check_tool_results()
+                    .map_err(|fault| Unanswered::Invalid(RpcError::invalid_params(fault)))?;
                 self.sampling.clone().map(|handler| run(handler, params, revision, |result| result))
             }
             Method::Elicit => {

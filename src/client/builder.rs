@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::answers::Answers;
-use super::catalog::{Approval, Approver};
+use super::approval::{Approval, Approver};
 use crate::capability::set::members_of;
 use crate::capability::{Invariant, Sealed};
 use crate::caps::bounds::BuiltIn;
@@ -132,7 +132,8 @@ impl<P, V> ClientBuilder<P, V> {
     /// tool that has changed: when connecting, and whenever a list changes.
     ///
     /// An answer holds for that definition, for this session. An item stays withheld while the
-    /// question is open. Capabilities are not asked about.
+    /// question is open, and other calls go on. A listing waits for the answers, so `approve` must
+    /// not list through this client. Capabilities are not asked about.
     pub fn ask_approval<F>(mut self, approve: impl Fn(Approval) -> F + Send + Sync + 'static) -> Self
     where
         F: Future<Output = bool> + Send + 'static,

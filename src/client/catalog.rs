@@ -8,12 +8,12 @@ use std::time::Duration;
 use tokio::sync::Mutex;
 use tokio::time::Instant;
 
+use super::approval::Approvals;
 use super::listing::Listing;
 use super::operation::Operation;
 use super::session::{Session, State};
-use crate::connection::BoxFuture;
-use crate::negotiation::{Drift, ItemKind, Reason, Record};
-use crate::policy::{Definition, Difference, Digest, OnNew};
+use crate::negotiation::{Drift, ItemKind, Record};
+use crate::policy::OnNew;
 use crate::protocol::{ListPromptsResult, ListToolsResult, Prompt, Tool};
 use crate::{Error, Policy};
 
@@ -21,26 +21,7 @@ use crate::{Error, Policy};
 /// `ttlMs` of 0, which is the default of most servers, unless the policy pins definitions.
 const PAUSE: Duration = Duration::from_secs(1);
 
-/// The questions that one session asks. Each answer is kept, and a server can make up names without end.
-const MOST_APPROVALS: usize = 10_000;
-
-pub(super) type Approver = Arc<dyn Fn(Approval) -> BoxFuture<bool> + Send + Sync>;
-
-/// A question for [`ask_approval`](super::ClientBuilder::ask_approval): may this be used?
-#[derive(Debug, Clone)]
-#[non_exhaustive]
-pub struct Approval {
-    /// A tool or a prompt.
-    pub kind: ItemKind,
-    /// Its name.
-    pub name: String,
-    /// A tool's definition, which is what gets approved.
-    pub tool: Option<Tool>,
-    /// Whether another definition of this tool had been approved.
-    pub changed: bool,
-    /// How it differs from that one.
-    pub differences: Vec<Difference>,
-}
+type Passes<'a> = &'a mut (dyn FnMut() -> bool + Send);
 
 pub(super) struct Catalog {
     tools: List,
@@ -51,14 +32,7 @@ pub(super) struct Catalog {
     follows_prompts: bool,
     /// Whether a new item refuses every call, so that every call depends on the lists.
     pub refuses_new: bool,
-    /// The questions that have been answered. It is locked while one is open.
-    answered: Mutex<Answered>,
-}
-
-#[derive(Default)]
-struct Answered {
-    count: usize,
-    refused_changes: HashSet<(ItemKind, String, Option<Digest>)>,
+    pub approvals: Approvals,
 }
 
 #[derive(Default)]
@@ -86,7 +60,7 @@ impl Catalog {
             is_strict: !policy.pins.is_empty(),
             refuses_new: policy.on_new == OnNew::Refuse,
             follows_prompts: !policy.prompts.allows_everything() || !policy.prompts.required.is_empty(),
-            answered: Mutex::default(),
+            approvals: Approvals::default(),
         }
     }
 
@@ -98,7 +72,7 @@ impl Catalog {
         Catalog {
             tools: list(&self.tools),
             prompts: list(&self.prompts),
-            answered: Mutex::default(),
+            approvals: Approvals::default(),
             ..*self
         }
     }
@@ -182,14 +156,26 @@ impl Session {
 
     /// Afterwards the record holds a listing that is fresh, or that began after this was called.
     pub(super) async fn refresh_if_stale(self: &Arc<Self>, kind: ItemKind) -> Result<(), Error> {
+        self.refresh_for(kind, &mut || false).await
+    }
+
+    /// As [`refresh_if_stale`](Self::refresh_if_stale), for a call that waits for no approval if it
+    /// `passes` the gate without.
+    pub(super) async fn refresh_for(
+        self: &Arc<Self>,
+        kind: ItemKind,
+        passes: Passes<'_>,
+    ) -> Result<(), Error> {
         let list = self.catalog.list(kind);
         let (called, changes) = (Instant::now(), list.changes.load(Ordering::Acquire));
         let is_recent = |(began, seen)| began > called && seen >= changes;
         let is_needed = || self.is_stale(kind) && !self.state().freshness(kind).began.is_some_and(is_recent);
         let mut operation = Operation::internal(self);
         match kind {
-            ItemKind::Tool => self.relist::<ListToolsResult>(&mut operation, is_needed).await.map(drop),
-            _ => self.relist::<ListPromptsResult>(&mut operation, is_needed).await.map(drop),
+            ItemKind::Tool => {
+                self.relist_if::<ListToolsResult>(&mut operation, is_needed, passes).await.map(drop)
+            }
+            _ => self.relist_if::<ListPromptsResult>(&mut operation, is_needed, passes).await.map(drop),
         }
     }
 
@@ -198,10 +184,10 @@ impl Session {
         let (mut operation, record, mut drift) =
             (Operation::internal(self), Arc::clone(&self.state().record), Vec::new());
         if self.follows(ItemKind::Tool, &record) {
-            drift.extend(self.relist::<ListToolsResult>(&mut operation, || true).await?.1);
+            drift.extend(self.relist::<ListToolsResult>(&mut operation).await?.1);
         }
         if self.follows(ItemKind::Prompt, &record) {
-            drift.extend(self.relist::<ListPromptsResult>(&mut operation, || true).await?.1);
+            drift.extend(self.relist::<ListPromptsResult>(&mut operation).await?.1);
         }
         Ok(drift)
     }
@@ -210,7 +196,15 @@ impl Session {
     pub(super) async fn relist<P: Followed>(
         self: &Arc<Self>,
         operation: &mut Operation,
+    ) -> Result<(Vec<P::Item>, Vec<Drift>), Error> {
+        self.relist_if::<P>(operation, || true, &mut || false).await
+    }
+
+    async fn relist_if<P: Followed>(
+        self: &Arc<Self>,
+        operation: &mut Operation,
         is_needed: impl FnOnce() -> bool,
+        passes: Passes<'_>,
     ) -> Result<(Vec<P::Item>, Vec<Drift>), Error> {
         let list = self.catalog.list(P::KIND);
         let reading = list.reading.lock().await;
@@ -241,69 +235,12 @@ impl Session {
         drop(reading);
         // Reported on drop, so that it is not lost if the call is given up while a question is open.
         let report = Report(self, Some(before));
-        self.ask_approvals().await;
+        if self.config.approver.is_some() && passes() {
+            self.ask_approvals_later();
+        } else {
+            self.ask_approvals().await;
+        }
         Ok((items, report.finish()))
-    }
-
-    pub(super) async fn ask_approvals(&self) {
-        let Some(approver) = &self.config.approver else { return };
-        let mut answered = self.catalog.answered.lock().await;
-        let record = Arc::clone(&self.state().record);
-        let withheld = record.decision.tools.withheld.iter().chain(&record.decision.prompts.withheld);
-        let mut answers = Answers(self, Vec::new());
-        for refusal in withheld {
-            let (kind, name, changed) =
-                (refusal.kind, &refusal.name, refusal.reason == Reason::ChangedSinceApproval);
-            let definition = record.listed.definition(name).filter(|_| kind == ItemKind::Tool);
-            let question = (kind, name.clone(), definition.map(|definition| definition.digest));
-            if !(refusal.is_new || changed)
-                || (kind == ItemKind::Tool && definition.is_none())
-                || answered.refused_changes.contains(&question)
-            {
-                continue;
-            }
-            if answered.count >= MOST_APPROVALS {
-                return self
-                    .warn(format!("{MOST_APPROVALS} approvals have been asked for; the rest is withheld"));
-            }
-            answered.count += 1;
-            let tool = definition.and_then(|definition| definition.tool.as_deref().cloned());
-            let approved = approver(Approval {
-                kind,
-                name: name.clone(),
-                tool,
-                changed,
-                differences: refusal.differences.clone(),
-            })
-            .await;
-            if !approved && changed {
-                answered.refused_changes.insert(question);
-                continue;
-            }
-            answers.1.push((name.clone(), definition.cloned(), approved));
-        }
-    }
-}
-
-/// Answers by name, with the definition if it is a tool's. They take effect together, on drop,
-/// because deciding afresh after each would take quadratic time.
-struct Answers<'a>(&'a Session, Vec<(String, Option<Definition>, bool)>);
-
-impl Drop for Answers<'_> {
-    fn drop(&mut self) {
-        if self.1.is_empty() {
-            return;
-        }
-        self.0.redecide(|Record { policy, .. }| {
-            for (name, definition, approved) in self.1.drain(..) {
-                match (definition, approved) {
-                    (Some(definition), true) => policy.approve((name, definition)),
-                    (Some(_), false) => policy.tools.add_declined(name),
-                    (None, true) => policy.prompts.allow(name),
-                    (None, false) => policy.prompts.add_declined(name),
-                }
-            }
-        });
     }
 }
 

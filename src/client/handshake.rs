@@ -131,9 +131,10 @@ impl<'a> Handshake<'a> {
         if let Ok(reply) = timeout(patience, probe.reply()).await {
             return self.judge(stateless, ours, reply);
         }
-        // The server may only be slow to start, and then has answered the probe before `initialize`.
+        // The server may only be slow to start, and then answers the two in either order.
         let initialized = self.attempt(handshake).await;
-        let late = timeout(Duration::ZERO, probe.reply()).await;
+        let patience = if matches!(initialized, Err(Error::Rpc(_))) { patience } else { Duration::ZERO };
+        let late = timeout(patience, probe.reply()).await;
         self.ignored = late.is_err();
         match (initialized, late) {
             // Over HTTP a session goes on from the last attempt, so that must be the one that succeeded.

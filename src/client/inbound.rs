@@ -2,13 +2,17 @@
 
 use std::sync::Arc;
 
+use serde_json::Value;
+
 use super::answers::Unanswered;
 use super::session::Session;
 use crate::Role;
 use crate::connection::{Receiver, Responder};
 use crate::negotiation::{Gate, ItemKind};
-use crate::protocol::RpcError;
 use crate::protocol::method::Method;
+use crate::protocol::{Object, RpcError};
+
+const RELATED_TASK: &str = "io.modelcontextprotocol/related-task";
 
 /// The session, as the transport sees it.
 #[derive(Clone)]
@@ -31,7 +35,10 @@ impl Receiver for Inbound {
             _ => Err(Unanswered::Invalid(RpcError::method_not_found(name))),
         };
         match prepared {
-            Ok(answer) => responder.spawn(0, |_| answer),
+            Ok(answer) => match related_task(params) {
+                Some(task) => responder.spawn(0, |_| async { relate(&answer.await?, task) }),
+                None => responder.spawn(0, |_| answer),
+            },
             Err(Unanswered::Refused(code, refusal)) => responder.reply(Err(&RpcError::new(code, refusal))),
             Err(Unanswered::Invalid(error)) => responder.reply(Err(&error)),
         }
@@ -69,4 +76,22 @@ impl Receiver for Inbound {
     fn closed(&self) {
         self.0.sinks.end_all();
     }
+}
+
+/// The task on whose behalf a server asks. In 2025-11-25 the answer must name it too.
+fn related_task(params: &str) -> Option<Value> {
+    #[derive(serde::Deserialize)]
+    struct Params {
+        #[serde(rename = "_meta")]
+        meta: Object,
+    }
+    serde_json::from_str::<Params>(params).ok()?.meta.remove(RELATED_TASK)
+}
+
+fn relate(result: &str, task: Value) -> Result<String, RpcError> {
+    let mut result: Object = serde_json::from_str(result).map_err(RpcError::internal)?;
+    if let Value::Object(meta) = result.entry("_meta").or_insert_with(|| Object::new().into()) {
+        meta.insert(RELATED_TASK.to_owned(), task);
+    }
+    serde_json::to_string(&result).map_err(RpcError::internal)
 }

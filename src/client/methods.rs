@@ -140,6 +140,7 @@ impl<S, V> Client<S, V> {
 
     /// The `elicitationId` of each URL elicitation that the server reports as done. Only 2025-11-25
     /// has this, and only for a client that has [`on_elicitation_url`](super::ClientBuilder::on_elicitation_url).
+    /// Ignore an id that you do not know, or have already seen.
     pub fn elicitation_complete(&self) -> Subscription<String> where V: AllowsElicitationComplete {
         self.handle.elicitation_complete()
     }

@@ -22,6 +22,7 @@
 //! ```
 
 mod answers;
+mod approval;
 mod builder;
 mod call;
 mod catalog;
@@ -49,9 +50,9 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 pub use answers::{RootsNotifier, SamplingFeatures};
+pub use approval::Approval;
 pub use builder::{ClientBuilder, NoPolicy, PolicyChosen};
 pub use call::Call;
-pub use catalog::Approval;
 pub use connect::{ConnectError, Connecting, NarrowError, Negotiated};
 pub use subscription::{Lagged, ListChanged, Subscription};
 pub use task::{Task, TaskSystem};

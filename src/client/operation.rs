@@ -156,10 +156,15 @@ impl Operation {
     pub(super) async fn catch_up(&mut self, subject: Subject<'_>) -> Result<(), Error> {
         for kind in [ItemKind::Tool, ItemKind::Prompt] {
             if self.is_behind(subject, kind) {
-                Box::pin(self.session.refresh_if_stale(kind)).await?;
+                self.refresh(kind, subject).await?;
             }
         }
         Ok(())
+    }
+
+    async fn refresh(&mut self, kind: ItemKind, subject: Subject<'_>) -> Result<(), Error> {
+        let session = Arc::clone(&self.session);
+        Box::pin(session.refresh_for(kind, &mut move || self.check(subject).is_ok())).await
     }
 
     /// In 2025-11-25 each tool says whether it is called as a task.
@@ -224,6 +229,10 @@ impl Operation {
                 });
             }
         });
+        // In the core system, only `tasks/cancel` may stop a request that starts a task.
+        if self.for_task && !is_stateless && matches!(subject, Subject::Tool(..)) {
+            call.never_cancel();
+        }
         Ok(call)
     }
 
@@ -299,7 +308,7 @@ impl Operation {
         let mut retry = String::new();
         for _ in 0..=self.session.peer.limits.round_trips {
             if let Some(kind) = subject.list().filter(|kind| self.session.is_stale(*kind)) {
-                Box::pin(self.session.refresh_if_stale(kind)).await?;
+                self.refresh(kind, subject).await?;
             }
             let reply = self.exchange(subject, &[params, &retry]).await?;
             match self.result_type(&reply)? {

@@ -63,7 +63,7 @@ impl Handle {
     pub(super) fn tools_list(self: &Arc<Self>) -> Call<Vec<Tool>> {
         Call::new(self, Method::ToolsList.name(), |mut operation| async move {
             let session = Arc::clone(&operation.session);
-            let (mut tools, _) = session.relist::<ListToolsResult>(&mut operation, || true).await?;
+            let (mut tools, _) = session.relist::<ListToolsResult>(&mut operation).await?;
             operation.keep_usable_tools(&mut tools)?;
             Ok(tools)
         })
@@ -89,7 +89,7 @@ impl Handle {
     pub(super) fn prompts_list(self: &Arc<Self>) -> Call<Vec<Prompt>> {
         Call::new(self, Method::PromptsList.name(), |mut operation| async move {
             let session = Arc::clone(&operation.session);
-            let (mut prompts, _) = session.relist::<ListPromptsResult>(&mut operation, || true).await?;
+            let (mut prompts, _) = session.relist::<ListPromptsResult>(&mut operation).await?;
             operation.keep_usable::<ListPromptsResult>(&mut prompts)?;
             Ok(prompts)
         })

@@ -73,6 +73,8 @@ enum Stage {
 impl<S, V> Client<S, V> {
     /// Calls a tool as a task, in the task system `M`.
     ///
+    /// Progress is reported only until the task exists. After that, see [`Task::updates`].
+    ///
     /// ```
     /// # use mcp_typestate::caps::{TasksExtension, Tools};
     /// # async fn run(client: mcp_typestate::Client<(Tools, TasksExtension)>) -> Result<(), mcp_typestate::Error> {

@@ -128,8 +128,8 @@ impl Calls {
         });
     }
 
-    pub(super) fn newest(&self) -> u64 {
-        lock(&self.table).last_id
+    pub(super) fn oldest_unanswered(&self) -> Option<u64> {
+        lock(&self.table).waiting.iter().filter(|(_, slot)| slot.reply.is_none()).map(|(id, _)| *id).min()
     }
 
     pub(super) fn close(&self, closed: Closed) {
@@ -166,6 +166,11 @@ impl PendingCall {
     /// Makes dropping this call send nothing.
     pub(crate) fn never_cancel(&mut self) {
         self.cancel_through = None;
+    }
+
+    /// Makes the cancellation, if one is due, go elsewhere than the request did.
+    pub(crate) fn redirect_cancellation(&mut self, outbox: &Outbox) {
+        self.cancel_through.iter_mut().for_each(|through| through.clone_from(outbox));
     }
 
     /// Progress comes first, in order, and then the reply, once.

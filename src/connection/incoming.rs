@@ -216,6 +216,11 @@ impl Incoming {
         self.over.load(Ordering::Acquire)
     }
 
+    /// This request's outbox, or once it is over, and nobody may be reading that, the peer's.
+    pub(crate) fn open_outbox(&self) -> &Outbox {
+        if self.is_over() { &self.peer.outbox } else { &self.outbox }
+    }
+
     pub(crate) fn outlive_cancellation(&self) {
         self.cooperative.store(true, Ordering::Release);
     }

@@ -207,8 +207,12 @@ impl Peer {
                     self.settle(id, outcome);
                 }
             }
-            // Until a revision is agreed we send one request at a time, so the error can only be about that.
-            (None, Err(error)) if self.revision().is_none() => self.settle(self.calls.newest(), Err(error)),
+            // Until a revision is agreed there are at most the probe and `initialize`, answered in that order.
+            (None, Err(error)) if self.revision().is_none() => {
+                if let Some(id) = self.calls.oldest_unanswered() {
+                    self.settle(id, Err(error));
+                }
+            }
             (None, Err(error)) => tracing::warn!(%error, "the peer sent an error that names no request"),
             (None, Ok(_)) => return false,
         }

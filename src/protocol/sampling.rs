@@ -1,5 +1,6 @@
 //! A server's request that the client run a language model.
 
+use std::collections::HashSet;
 use std::ops::Deref;
 
 use serde::de::DeserializeOwned;
@@ -188,6 +189,29 @@ impl CreateMessageParams {
         [(true, Sampling::NAME), (tools, SamplingTools::NAME), (context, SamplingContext::NAME)]
             .into_iter()
             .filter_map(|(needed, name)| needed.then_some(name))
+    }
+
+    /// Each use of a tool must have its result in the next message, and that must hold nothing else.
+    pub(crate) fn check_tool_results(&self) -> Result<(), &'static str> {
+        const MISSING: &str = "each use of a tool needs its result in the next message";
+        let mut open = HashSet::new();
+        for SamplingMessage { content, .. } in &self.messages {
+            let results = content.iter().filter_map(|block| match block {
+                SamplingContent::ToolResult(result) => Some(open.remove(&result.tool_use_id)),
+                _ => None,
+            });
+            if (1..content.len()).contains(&results.count()) {
+                return Err("a message that has results of tools can have no other content");
+            }
+            if !open.is_empty() {
+                return Err(MISSING);
+            }
+            open.extend(content.iter().filter_map(|block| match block {
+                SamplingContent::ToolUse(call) => Some(&call.id),
+                _ => None,
+            }));
+        }
+        if open.is_empty() { Ok(()) } else { Err(MISSING) }
     }
 }
 

@@ -75,9 +75,9 @@ impl<S, T, V> Context<S, T, V> {
     }
 
     /// Asks the user to visit a page. Accepting means that they agreed to open it, not that they
-    /// have finished there. The `elicitation_id` is `key` unless you set one.
+    /// have finished there. Set an `elicitation_id` of your own if you will report that.
     pub fn elicit_url(&self, key: &str, mut page: ElicitUrlParams) -> Input<Elicited<()>> where S: HasElicitationUrl {
-        page.elicitation_id.get_or_insert_with(|| key.to_owned());
+        page.elicitation_id.get_or_insert_with(|| self.request().page_id(key));
         self.request().elicit(key, ElicitParams::Url(page)).read(|answer| answer.read(|_| Ok(())))
     }
 }
@@ -196,6 +196,9 @@ impl<S, V> SamplingRequest<S, V> {
 
 impl Request {
     fn sample(&self, key: &str, mut params: CreateMessageParams) -> Input<CreateMessageResult> {
+        if let Err(fault) = params.check_tool_results() {
+            return Input::unaskable(fault);
+        }
         let needs = params.needs(self.client.revision);
         params.shape(self.client.revision);
         self.ask(key, Method::CreateMessage, RawJson::of(&params), needs)

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::hash::{BuildHasher, RandomState};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -92,6 +93,9 @@ pub(super) struct Inputs {
     /// Why an answer is missing, in the handshake era, where nothing is sealed.
     #[serde(skip)]
     pub failures: BTreeMap<String, (String, InputError)>,
+    /// The `elicitationId`s that were made up, by key. Only the handshake era sends them.
+    #[serde(skip)]
+    pub page_ids: BTreeMap<String, String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -140,7 +144,17 @@ impl<T> Input<T> {
     }
 }
 
+/// An `elicitationId`, which must be unique within the server. It need not be secret.
+pub(super) fn unique_page_id() -> String {
+    format!("page-{:016x}", RandomState::new().hash_one(()))
+}
+
 impl Request {
+    /// The same in each run of the handler, since the id is part of the question.
+    pub(super) fn page_id(&self, key: &str) -> String {
+        lock(&self.inputs).page_ids.entry(key.to_owned()).or_insert_with(unique_page_id).clone()
+    }
+
     /// The answer under `key`. If there is none, the question is noted for the next round.
     pub(super) fn ask<'a>(
         &self,

@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 
 use super::builder::Core;
 use super::context::Sending;
-use super::input::Inputs;
+use super::input::{Inputs, unique_page_id};
 use super::session::{ClientView, Origin};
 use super::{HandlerError, InputError};
 use crate::Role;
@@ -176,7 +176,7 @@ impl Request {
 
     pub(super) fn url_elicitation_required(&self, mut pages: Vec<ElicitUrlParams>) -> HandlerError {
         for page in &mut pages {
-            page.elicitation_id.get_or_insert_with(|| page.url.clone());
+            page.elicitation_id.get_or_insert_with(unique_page_id);
         }
         pages.shape(self.client.revision);
         let error = RpcError::new(
@@ -189,9 +189,7 @@ impl Request {
     pub(super) fn elicitation_complete(&self, id: &str) {
         let method = Method::ElicitationComplete;
         if self.client.gate().method(method, Role::Server).is_ok() {
-            let outbox =
-                if self.incoming.is_over() { &self.incoming.peer.outbox } else { &self.incoming.outbox };
-            outbox.push_notice(|bytes| {
+            self.incoming.open_outbox().push_notice(|bytes| {
                 write_notification(bytes, method.name(), |params| _ = params.value("elicitationId", id))
             });
         }

@@ -14,7 +14,7 @@ use super::input::{Answer, Inputs, Question};
 use super::request::{Request, required_text};
 use super::seal::fingerprint;
 use crate::caps::ElicitationUrl;
-use crate::connection::{PendingCall, lock};
+use crate::connection::{Incoming, PendingCall, lock};
 use crate::protocol::method::Method;
 use crate::protocol::{
     CallToolResult, Content, InputRequest, InputRequiredResult, RawJson, ResultType, RpcError,
@@ -28,6 +28,7 @@ const MACHINE_TIMEOUT: Duration = Duration::from_secs(10);
 /// A request that has been sent to a client of the handshake era.
 pub(super) struct Asked {
     call: Result<PendingCall, InputError>,
+    incoming: Arc<Incoming>,
     sent: Instant,
     timeout: Duration,
 }
@@ -92,6 +93,12 @@ impl Request {
                 let may = revision.has_handshake()
                     && self.client.gate().capability(Role::Client, ElicitationUrl::NAME).is_ok();
                 Err(if may { error } else { RpcError::internal(error.message) })
+            }
+            // These would tell the client that no handler has run, and that it may send the request again.
+            Kind::Rpc(error)
+                if matches!(error.code, RpcError::HEADER_MISMATCH | RpcError::UNSUPPORTED_VERSION) =>
+            {
+                Err(RpcError::internal(error.message))
             }
             Kind::Rpc(error) => Err(self.client.fit(error)),
         }
@@ -184,20 +191,25 @@ impl Request {
                 .method(method, Role::Server)
                 .map_err(|refusal| InputError::Unaskable(refusal.to_string()))?;
             let mut call = incoming.peer.call(Some(method), false).map_err(|_| InputError::Closed)?;
-            let outbox = if incoming.is_over() { &incoming.peer.outbox } else { &incoming.outbox };
-            call.send(outbox, method.name(), |members| _ = members.merge(params));
+            call.send(incoming.open_outbox(), method.name(), |members| _ = members.merge(params));
             Ok(call)
         };
         let most =
             if matches!(method, Method::Ping | Method::RootsList) { MACHINE_TIMEOUT } else { Duration::MAX };
         let call = if incoming.is_cancelled() { Err(InputError::Closed) } else { send() };
-        Asked { call, sent: Instant::now(), timeout: core.settings.input_timeout.min(most) }
+        Asked {
+            call,
+            incoming: Arc::clone(incoming),
+            sent: Instant::now(),
+            timeout: core.settings.input_timeout.min(most),
+        }
     }
 }
 
 impl Asked {
-    pub(super) async fn answer(self) -> Result<RawJson, InputError> {
-        let (mut call, left) = (self.call?, self.timeout.saturating_sub(self.sent.elapsed()));
+    pub(super) async fn answer(mut self) -> Result<RawJson, InputError> {
+        let call = self.call.as_mut().map_err(|error| error.clone())?;
+        let left = self.timeout.saturating_sub(self.sent.elapsed());
         match tokio::time::timeout(left, call.reply()).await {
             Ok(Ok(json)) => {
                 serde_json::from_str(&json).map_err(|error| InputError::Invalid(error.to_string()))
@@ -206,6 +218,14 @@ impl Asked {
             Ok(Err(Error::Closed(_))) => Err(InputError::Closed),
             Ok(Err(error)) => Err(InputError::Invalid(error.to_string())),
             Err(_) => Err(InputError::Timeout(self.timeout)),
+        }
+    }
+}
+
+impl Drop for Asked {
+    fn drop(&mut self) {
+        if let Ok(call) = &mut self.call {
+            call.redirect_cancellation(self.incoming.open_outbox());
         }
     }
 }

@@ -207,6 +207,7 @@ impl Session {
                 }
                 None => {
                     method == Some(Method::Discover)
+                        || (method == Some(Method::Ping) && self.core.newest(true).is_none())
                         || (self.handshake.get().is_none()
                             && !matches!(method, Some(Method::Initialize | Method::Ping)))
                 }

@@ -209,6 +209,25 @@ async fn the_approval_callback_is_asked_once_per_definition() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn an_open_question_holds_up_no_call_of_another_tool() {
+    const THINKING: Duration = Duration::from_secs(600);
+    let fake = Fake::handshake(json!({"tools": {"listChanged": true}}));
+    fake.tools([note("good")]);
+    let builder = with(Policy::allow_tools(["note"])).ask_approval(|_| async {
+        tokio::time::sleep(THINKING).await;
+        true
+    });
+    let client = builder.connect::<Tools>(fake.start()).await.unwrap();
+    for _ in 0..3 {
+        fake.tools([note("good"), tool("wipe")]).send(changed()).await;
+        assert_eq!(client.tools_call("note", ()).await.unwrap().text(), "done");
+    }
+    assert_eq!(reason(client.tools_call("wipe", ()).await), Reason::NotAllowed);
+    tokio::time::sleep(THINKING * 2).await;
+    assert_eq!(client.tools_call("wipe", ()).await.unwrap().text(), "done");
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_change_that_is_announced_while_a_call_waits_for_approval_stops_the_call() {
     let fake = Fake::handshake(json!({"tools": {"listChanged": true}}));
     let builder = with(Policy::allow_all().tools(Allowlist::none())).ask_approval(|approval| async move {

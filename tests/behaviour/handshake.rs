@@ -8,7 +8,7 @@ use mcp_typestate::server::{Context, NoArguments};
 use mcp_typestate::{Error, Server};
 use serde_json::{Value, json};
 
-use crate::support::{Fake, at, client, error, greeting, line, result, settle, tapped, tool};
+use crate::support::{Fake, Raw, at, client, error, greeting, line, result, settle, tapped, tool};
 
 fn server() -> mcp_typestate::server::ServerBuilder {
     Server::builder("s", "1")
@@ -183,4 +183,31 @@ async fn a_counter_offer_that_comes_as_an_error_is_taken_up() {
         _ => error(request, -32602, json!({"supported": ["2024-11-05"]})),
     });
     assert_eq!(client().connect::<()>(fake.start()).await.unwrap().revision(), Revision::V2024_11_05);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_slow_server_may_refuse_initialize_before_it_answers_the_probe() {
+    let fake = Fake::default();
+    fake.ignore("server/discover");
+    let connecting = tokio::spawn(client().probe_timeout(Duration::from_secs(2)).connect::<()>(fake.start()));
+    tokio::time::sleep(Duration::from_secs(3)).await;
+    assert_eq!(fake.log.methods(), ["server/discover", "initialize"]);
+    fake.send(json!({"id": 1, "result": {"supportedVersions": ["2026-07-28"], "capabilities": {}}})).await;
+    assert_eq!(connecting.await.unwrap().unwrap().revision(), Revision::V2026_07_28);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_late_refusal_of_the_probe_without_an_id_is_not_taken_for_one_of_initialize() {
+    let fake = Fake::default();
+    fake.ignore("server/discover").on("initialize", |request| {
+        let late = error(&json!({"id": null}), -32600, Value::Null);
+        [late, result(request, greeting("2025-11-25", json!({})))].concat()
+    });
+    assert_eq!(client().connect::<()>(fake.start()).await.unwrap().revision(), Revision::V2025_11_25);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_server_without_a_handshake_asks_for_the_meta_of_a_bare_ping() {
+    let mut raw = Raw::to(&server().revision::<V2026_07_28>().build().unwrap());
+    assert_eq!(raw.code("ping", json!({})).await, -32602);
 }

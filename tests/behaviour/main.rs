@@ -19,6 +19,7 @@ mod negotiation;
 mod policy;
 #[cfg(unix)]
 mod process;
+mod questions;
 mod record;
 mod serving;
 mod subscriptions;

@@ -105,3 +105,18 @@ async fn with_the_extension_a_task_may_fail_be_cancelled_or_never_begin() {
     let answered = client.tools_call_as_task::<TasksExtension>("t", ()).await.unwrap();
     assert_eq!((answered.id(), answered.result().await.unwrap().text()), (None, "done".to_owned()));
 }
+
+#[tokio::test(start_paused = true)]
+async fn in_the_core_system_an_answer_names_its_task_and_no_notification_cancels_one() {
+    let fake = Fake::handshake(json!({"tools": {}, "tasks": {"requests": {"tools": {"call": {}}}}}));
+    fake.tools([json!({"name": "long", "execution": {"taskSupport": "required"}})]).ignore("tools/call");
+    let builder = client().on_roots(|| async { Ok(Vec::new()) });
+    let client = builder.connect::<(Tools, TasksRequestsToolsCall)>(fake.start()).await.unwrap();
+    let started = client.tools_call_as_task::<TasksRequestsToolsCall>("long", ()).await;
+    assert!(matches!(started, Err(Error::Timeout { .. })));
+
+    let meta = json!({"io.modelcontextprotocol/related-task": {"taskId": "t1"}});
+    fake.send(json!({"id": "r", "method": "roots/list", "params": {"_meta": meta}})).await;
+    assert_eq!(fake.log.reply_to("r")["result"], json!({"roots": [], "_meta": meta}));
+    assert!(fake.log.of("notifications/cancelled").is_empty());
+}

@@ -3,6 +3,7 @@
 mod auth;
 mod eras;
 mod mirroring;
+mod order;
 #[cfg(feature = "http-server")]
 mod own_server;
 mod renewal;

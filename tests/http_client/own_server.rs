@@ -5,9 +5,10 @@ use std::net::SocketAddr;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
-use mcp_typestate::caps::Tools;
-use mcp_typestate::revision::Revision;
-use mcp_typestate::server::{Context, NoArguments};
+use mcp_typestate::caps::{Roots, Tools};
+use mcp_typestate::protocol::RpcError;
+use mcp_typestate::revision::{Revision, V2025_11_25};
+use mcp_typestate::server::{Context, NoArguments, ServerBuilder};
 use mcp_typestate::transport::Http;
 use mcp_typestate::{Error, Policy, Server};
 use serde_json::json;
@@ -81,4 +82,46 @@ async fn a_server_is_killed_and_comes_back_with_less_and_no_call_runs_twice() {
         assert!(log.lock().unwrap().iter().all(|n| ran.insert(*n)));
         assert!(never_ran.iter().all(|n| !ran.contains(n)));
     }
+}
+
+fn listen(server: ServerBuilder) -> Http {
+    let listener = bind(([127, 0, 0, 1], 0).into()).listen(16).unwrap();
+    let url = format!("http://{}/mcp", listener.local_addr().unwrap());
+    tokio::spawn(server.build().unwrap().http().serve(listener));
+    Http::new(url)
+}
+
+#[tokio::test]
+async fn a_handler_that_passes_on_an_error_of_the_transport_runs_once() {
+    for code in [RpcError::HEADER_MISMATCH, RpcError::UNSUPPORTED_VERSION] {
+        let runs = Arc::new(AtomicU64::new(0));
+        let counted = Arc::clone(&runs);
+        let server = Server::builder("proxy", "1").tool("t", "", move |_: Context, _: NoArguments| {
+            counted.fetch_add(1, Ordering::Relaxed);
+            async move { Err::<(), _>(RpcError::new(code, "upstream").into()) }
+        });
+        let outcome = client().connect::<Tools>(listen(server)).await.unwrap().tools_call("t", ()).await;
+        assert!(matches!(outcome, Err(Error::Rpc(RpcError { code: RpcError::INTERNAL_ERROR, .. }))));
+        assert_eq!(runs.load(Ordering::Relaxed), 1);
+    }
+}
+
+#[tokio::test]
+async fn a_call_that_is_given_up_withdraws_its_question() {
+    let ask = |cx: Context<Roots>, _: NoArguments| async move { cx.roots("r").or_rerun().map(drop) };
+    let (opened, mut open) = tokio::sync::mpsc::unbounded_channel();
+    let builder = client().revision::<V2025_11_25>().on_roots(move || {
+        let (alive, ended) = tokio::sync::oneshot::channel::<()>();
+        opened.send(ended).unwrap();
+        async move {
+            let _alive = alive;
+            std::future::pending().await
+        }
+    });
+    let client =
+        builder.connect::<Tools>(listen(Server::builder("s", "1").tool("t", "", ask))).await.unwrap();
+    let call = tokio::spawn(client.tools_call("t", ()));
+    let ended = soon(open.recv()).await.unwrap();
+    call.abort();
+    assert!(soon(ended).await.is_err());
 }

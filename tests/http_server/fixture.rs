@@ -50,6 +50,14 @@ struct Route {
     region: Option<String>,
     #[schemars(extend("x-mcp-header" = "Shard"))]
     shard: Option<i64>,
+    place: Option<Place>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[schemars(inline)]
+struct Place {
+    #[schemars(extend("x-mcp-header" = "Zone"))]
+    zone: String,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -68,22 +76,21 @@ impl Fixture {
         adjust(&mut limits, &mut http_limits);
         let mut builder = Server::builder("fixture", "1.0").limits(limits).state_key([7; 32]);
         let handle = builder.handle();
-        let server =
-            builder
-                .state(Arc::clone(&counts))
-                .tool("echo", "", |_: Cx, Text { text }| async { Ok(text) })
-                .tool("größe", "", |_: Cx, Amount { n }| async move { Ok("x".repeat(n as usize)) })
-                .tool("route", "", |_: Cx, Route { region, shard }| async move {
-                    Ok(format!("{region:?} {shard:?}"))
-                })
-                .tool("misroute", "", |_: Cx, Misrouted { weight }| async move { Ok(weight.to_string()) })
-                .tool("count", "", count)
-                .tool("sleep", "", sleep)
-                .tool("interview", "", interview)
-                .tool("whoami", "", whoami)
-                .tool("panic", "", panic)
-                .build()
-                .unwrap();
+        let server = builder
+            .state(Arc::clone(&counts))
+            .tool("echo", "", |_: Cx, Text { text }| async { Ok(text) })
+            .tool("größe", "", |_: Cx, Amount { n }| async move { Ok("x".repeat(n as usize)) })
+            .tool("route", "", |_: Cx, Route { region, shard, place }| async move {
+                Ok(format!("{region:?} {shard:?} {:?}", place.map(|place| place.zone)))
+            })
+            .tool("misroute", "", |_: Cx, Misrouted { weight }| async move { Ok(weight.to_string()) })
+            .tool("count", "", count)
+            .tool("sleep", "", sleep)
+            .tool("interview", "", interview)
+            .tool("whoami", "", whoami)
+            .tool("panic", "", panic)
+            .build()
+            .unwrap();
         Fixture { service: server.http().limits(http_limits), server, handle, counts }
     }
 

@@ -95,6 +95,9 @@ async fn marked_arguments_must_be_mirrored() {
         (json!({"region": null}), None, 200),
         (json!({}), Some(("mcp-param-unknown", "x")), 200),
         (json!({"shard": 42}), Some(("mcp-param-shard", "42.0")), 200),
+        (json!({"place": {"zone": "a"}}), Some(("mcp-param-zone", "a")), 200),
+        (json!({"place": {"zone": "a"}}), None, 400),
+        (json!({"place": ["a"]}), None, 400),
         (json!({"region": "eu"}), None, 400),
         (json!({"region": "eu"}), Some(("mcp-param-region", "EU")), 400),
         (json!({"region": "42"}), Some(("mcp-param-region", "42.0")), 400),
@@ -203,4 +206,10 @@ async fn a_server_of_one_era_refuses_the_other_so_that_a_client_can_tell() {
     let legacy = Server::builder("s", "1").revision::<V2025_11_25>().build().unwrap().http();
     assert_eq!(Ask::stateless("server/discover", json!({})).to(&legacy).await.error().await, (400, -32600));
     Session::open(&legacy, HANDSHAKE).await;
+}
+
+#[tokio::test]
+async fn initialize_cannot_pass_under_the_header_of_another_method() {
+    let ask = Ask::initialize("2025-11-25").header("mcp-method", "tools/list");
+    assert_eq!(ask.to(&Fixture::new().service).await.error().await, (400, -32020));
 }

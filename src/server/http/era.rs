@@ -13,7 +13,7 @@ use crate::revision::Revision;
 use crate::server::builder::Core;
 use crate::server::request::Params;
 use crate::server::session::{ClientView, Receiving};
-use crate::transport::http::headers::{METHOD, PROTOCOL_VERSION};
+use crate::transport::http::headers::PROTOCOL_VERSION;
 
 /// What `initialize` says is kept for as long as the session.
 const MOST_INITIALIZE_BYTES: usize = 256 << 10;
@@ -129,6 +129,7 @@ impl Posted<'_> {
             mirrors::check_request(self.headers, &session.core, name, (text, params))?;
             return Ok(Some(client));
         }
+        mirrors::check_method_if_named(self.headers, name)?;
         match method {
             _ if self.is_in_session() => Ok(None),
             Some(Method::Initialize) if text.len() <= MOST_INITIALIZE_BYTES => Ok(None),
@@ -161,8 +162,7 @@ impl Receiver for Posted<'_> {
     }
 
     fn notification(&self, name: &str, params: &str) {
-        // A notification need not have the header, but one that it has must be true.
-        if !self.is_in_session() && self.headers.get_all(METHOD).iter().any(|header| header != name) {
+        if !self.is_in_session() && mirrors::check_method_if_named(self.headers, name).is_err() {
             _ = self.taken.set(Taken::Refused);
         } else if self.has_context() {
             self.receiving.notification(name, params);

@@ -22,6 +22,11 @@ pub(super) fn check_version(headers: &HeaderMap, version: Option<&RawValue>) -> 
     check(headers, &PROTOCOL_VERSION, Some(&version))
 }
 
+/// For a message that need not have the header, but must not have a false one.
+pub(super) fn check_method_if_named(headers: &HeaderMap, name: &str) -> Result<(), RpcError> {
+    if headers.contains_key(METHOD) { check(headers, &METHOD, Some(name)) } else { Ok(()) }
+}
+
 pub(super) fn check_request(
     headers: &HeaderMap,
     core: &Core,

@@ -59,11 +59,22 @@ impl Mirror {
 
     /// The header's text before [`encode`], or `None` if the argument is absent or `null`.
     pub(crate) fn text_in<'a>(&self, arguments: &'a str) -> Result<Option<Cow<'a, str>>, String> {
-        let found = self.path.iter().try_fold(arguments, |object, key| {
-            let members: HashMap<String, &RawValue> = serde_json::from_str(object).ok()?;
-            members.get(key).map(|value| value.get())
-        });
-        let Some(json) = found.filter(|json| *json != "null") else { return Ok(None) };
+        let name = || Inert::new(&self.path.join(".")).to_string();
+        let mut json = arguments;
+        for key in &self.path {
+            // serde reads a struct from a list too, so a handler would get a value that no header has.
+            if json.starts_with('[') && json != "[]" {
+                return Err(format!(
+                    "the argument `{}` is mirrored in a header, so it must be in an object",
+                    name()
+                ));
+            }
+            let members: HashMap<String, &RawValue> = serde_json::from_str(json).unwrap_or_default();
+            json = members.get(key).map_or("null", |value| value.get());
+        }
+        if json == "null" {
+            return Ok(None);
+        }
         let integer = || {
             let number = json.parse::<f64>().ok()?;
             (number.fract() == 0.0 && number.abs() <= MOST_INTEGER)
@@ -76,7 +87,7 @@ impl Mirror {
         text.map(Some).ok_or_else(|| {
             format!(
                 "the argument `{}` is mirrored in a header, so it must be a string, a boolean or an integer below 2^53",
-                Inert::new(&self.path.join("."))
+                name()
             )
         })
     }

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use tokio::sync::{oneshot, watch};
 use tokio::task::{AbortHandle, JoinSet};
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout};
 
 use super::conversation::{Conversation, lines};
 use super::exchange::Exchange;
@@ -35,6 +35,8 @@ struct Driver {
     /// Each gives its request's id.
     exchanges: JoinSet<u64>,
     by_id: HashMap<u64, AbortHandle>,
+    /// By URI. Each is closed once its `resources/unsubscribe` has been answered.
+    unsubscribing: HashMap<String, watch::Sender<()>>,
     /// [`Conversation::run`], for this one and those that are still ending.
     senders: JoinSet<()>,
     listener: JoinSet<()>,
@@ -54,19 +56,27 @@ pub(crate) async fn drive(
         conversation: Conversation::new(&shared, 0, true),
         exchanges: JoinSet::new(),
         by_id: HashMap::new(),
+        unsubscribing: HashMap::new(),
         senders: JoinSet::new(),
         listener: JoinSet::new(),
     };
-    tokio::select! {
+    let mut draining = Box::pin(driver.drain(&shared.peer));
+    let is_drained = tokio::select! {
         biased;
-        _ = stopped.changed() => {}
-        () = driver.drain(&shared.peer) => {}
-    }
+        _ = stopped.changed() => false,
+        () = &mut draining => true,
+    };
     shared.owner.closed();
+    let (began, patience) = (Instant::now(), stopped.borrow().unwrap_or_default());
+    // Notifications that were queued before the stop are still due.
+    if !is_drained {
+        let _ = timeout(patience, &mut draining).await;
+    }
+    drop(draining);
     driver.exchanges.shutdown().await;
     driver.retire();
-    let patience = stopped.borrow().unwrap_or_default();
-    let _ = timeout(patience, async { while driver.senders.join_next().await.is_some() {} }).await;
+    let farewell = async { while driver.senders.join_next().await.is_some() {} };
+    let _ = timeout(patience.saturating_sub(began.elapsed()), farewell).await;
     driver.senders.shutdown().await;
     driver.listener.shutdown().await;
 }
@@ -89,6 +99,7 @@ impl Driver {
                     for line in lines(&batch) {
                         let message = Outgoing::of(line);
                         match message.id {
+                            Some(_) if peer.outbox.is_closed() => {}
                             Some(id) => self.request(id, &message, line),
                             None => self.notification(&message, line).await,
                         }
@@ -120,10 +131,37 @@ impl Driver {
         let conversation = Arc::clone(&self.conversation);
         match self.headers_for(id, message) {
             Ok(headers) => {
-                let exchange = Exchange { conversation, id, method };
-                self.by_id.insert(id, self.exchanges.spawn(exchange.run(headers, line.to_vec())));
+                let (exchange, body) = (Exchange { conversation, id, method }, line.to_vec());
+                let (earlier, later) = self.order(method, message);
+                let task = self.exchanges.spawn(async move {
+                    let _later = later;
+                    if let Some(earlier) = earlier {
+                        earlier.closed().await;
+                    }
+                    exchange.run(headers, body).await
+                });
+                self.by_id.insert(id, task);
             }
             Err(error) => conversation.shared.peer.settle(id, Err(error)),
+        }
+    }
+
+    /// What a request must wait for, and what it must hold. A subscription that overtook the end of
+    /// the last one to its URI would be ended in that one's place.
+    fn order(
+        &mut self,
+        method: Option<Method>,
+        message: &Outgoing<'_>,
+    ) -> (Option<watch::Sender<()>>, Option<watch::Receiver<()>>) {
+        match method {
+            Some(Method::Subscribe) => (self.unsubscribing.get(message.uri()).cloned(), None),
+            Some(Method::Unsubscribe) => {
+                if self.unsubscribing.len() == self.unsubscribing.capacity() {
+                    self.unsubscribing.retain(|_, pending| !pending.is_closed());
+                }
+                (None, Some(self.unsubscribing.entry(message.uri().to_owned()).or_default().subscribe()))
+            }
+            _ => (None, None),
         }
     }
 

@@ -58,6 +58,11 @@ impl<'a> Outgoing<'a> {
         self.method.is_some() && self.id.is_none()
     }
 
+    /// As JSON, which we always write in the same way.
+    pub(super) fn uri(&self) -> &str {
+        self.params.uri.map_or("", RawValue::get)
+    }
+
     /// The request that a `notifications/cancelled` is about.
     pub(super) fn cancelled(&self) -> Option<u64> {
         self.params.request_id?.get().parse().ok()
