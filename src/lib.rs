@@ -172,13 +172,20 @@ mod manual {
 
     pages! {
         readme = "../README.md",
+        contracts = "../docs/contracts.md",
         debugging = "../docs/debugging.md",
         getting_started = "../docs/getting-started.md",
         guarantees = "../docs/guarantees.md",
+        limits = "../docs/limits.md",
         policy = "../docs/policy.md",
         revisions = "../docs/revisions.md",
         server = "../docs/server.md",
         sets = "../docs/sets.md",
+    }
+
+    #[cfg(feature = "http-client")]
+    pages! {
+        http_client = "../docs/http-client.md",
     }
 
     #[cfg(feature = "http-server")]

@@ -2,6 +2,19 @@
 
 use std::fmt::{self, Write};
 
+/// For errors: `Debug` is what `main` prints, so it should be the message with its remedy.
+macro_rules! debug_as_display {
+    ($($name:ident $(<$parameter:ident>)?),*) => {$(
+        impl $(<$parameter>)? std::fmt::Debug for $name $(<$parameter>)? {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                std::fmt::Display::fmt(self, f)
+            }
+        }
+    )*};
+}
+
+pub(crate) use debug_as_display;
+
 /// Displays text with its control characters escaped, cut at a length.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Inert<'a> {

@@ -91,7 +91,7 @@ impl<D> Advertises<()> for D {}
     message = "the capability `{X}` does not exist in `{Self}`",
     label = "choose a revision that has it, or remove `{X}` from this set",
     note = "`extensions` exist only from 2026-07-28 on; `experimental` capabilities exist in every revision",
-    note = "if the revision is generic, require `Provable` of this set"
+    note = "if the revision is generic, check it first with `.try_revision::<..>()`, or require `Provable` of this set"
 )]
 pub trait Defines<X, Origin = Core> {}
 

@@ -67,6 +67,19 @@ impl Sealed for Policy {}
 #[diagnostic::do_not_recommend]
 impl PolicyChosen for Policy {}
 
+/// The state of a [`ClientBuilder`] that has chosen neither a policy nor a revision.
+#[diagnostic::on_unimplemented(
+    message = "a contract brings its own policy and revision, and this builder has chosen one",
+    label = "remove `.policy(..)` and `.revision::<..>()`, or use `connect` with the contract's parts"
+)]
+pub trait LeftToContract: BuiltIn {}
+
+#[diagnostic::do_not_recommend]
+impl Sealed for (NoPolicy, DefaultRevisions) {}
+
+#[diagnostic::do_not_recommend]
+impl LeftToContract for (NoPolicy, DefaultRevisions) {}
+
 impl ClientBuilder {
     pub(super) fn new(info: Implementation) -> Self {
         let config = Config {

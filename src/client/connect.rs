@@ -7,12 +7,13 @@ use std::sync::Arc;
 use std::task::{Context, Poll};
 
 use super::opening::{Opening, connect};
-use super::{Client, ClientBuilder, NoPolicy, PolicyChosen};
+use super::{Client, ClientBuilder, LeftToContract, PolicyChosen};
 use crate::capability::Invariant;
 use crate::capability::revision::RevisionRange;
 use crate::connection::{BoxFuture, Output};
 use crate::negotiation::{Record, Refusal, Requirement};
 use crate::revision::{DefaultRevisions, Revision, Revisions};
+use crate::text::debug_as_display;
 use crate::transport::Target;
 use crate::{Contract, Error, Provable, ServerSide};
 
@@ -63,16 +64,14 @@ impl<P, V: Revisions> ClientBuilder<P, V> {
     }
 }
 
-impl ClientBuilder<NoPolicy> {
+#[rustfmt::skip] // A `where` on its own line adds three lines to each error that quotes it.
+impl<P, V> ClientBuilder<P, V> {
     /// Connects under a contract: with its revision and its policy, and with every capability and
     /// tool of its lock file verified against the live server.
     ///
     /// To ask for less, or to change the policy, use the parts:
     /// `.revision::<git::Revision>().policy(git::policy()).connect::<git::GitStatus>(..)`.
-    pub fn connect_contract<C: Contract>(
-        self,
-        target: impl Into<Target>,
-    ) -> Connecting<Result<Client<C, C::Revision>, ConnectError>> {
+    pub fn connect_contract<C: Contract>(self, target: impl Into<Target>) -> Connecting<Result<Client<C, C::Revision>, ConnectError>> where (P, V): LeftToContract {
         self.revision::<C::Revision>().policy(C::policy()).connect::<C>(target)
     }
 }
@@ -185,18 +184,7 @@ impl<V> fmt::Display for NarrowError<V> {
     }
 }
 
-/// As `Display`, because this is what `main` prints and a record is long.
-impl fmt::Debug for ConnectError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("ConnectError").field(&format_args!("{self}")).finish()
-    }
-}
-
-impl<V> fmt::Debug for NarrowError<V> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("NarrowError").field(&format_args!("{self}")).finish()
-    }
-}
+debug_as_display!(ConnectError, NarrowError<V>);
 
 impl<V> fmt::Debug for Negotiated<V> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -210,6 +198,14 @@ impl<T> fmt::Debug for Connecting<T> {
     }
 }
 
-impl std::error::Error for ConnectError {}
+impl std::error::Error for ConnectError {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        self.0.error.source()
+    }
+}
 
-impl<V> std::error::Error for NarrowError<V> {}
+impl<V> std::error::Error for NarrowError<V> {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        self.error.source()
+    }
+}

@@ -146,6 +146,14 @@ impl<'a> Handshake<'a> {
             {
                 self.judge(stateless, ours, reply)
             }
+            (Ok(Verdict::Met(mut meeting)), Ok(reply)) => {
+                if let Ok(Verdict::Met(_)) = self.judge(stateless, ours, reply) {
+                    meeting.statement.warnings.push(format!(
+                        "the server also speaks {stateless}, but said so after the probe had timed out; pin that revision to be sure of it"
+                    ));
+                }
+                Ok(Verdict::Met(meeting))
+            }
             (initialized, _) => initialized,
         }
     }

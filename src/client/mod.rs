@@ -51,7 +51,7 @@ use std::sync::Arc;
 
 pub use answers::{RootsNotifier, SamplingFeatures};
 pub use approval::Approval;
-pub use builder::{ClientBuilder, NoPolicy, PolicyChosen};
+pub use builder::{ClientBuilder, LeftToContract, NoPolicy, PolicyChosen};
 pub use call::Call;
 pub use connect::{ConnectError, Connecting, NarrowError, Negotiated};
 pub use subscription::{Lagged, ListChanged, Subscription};

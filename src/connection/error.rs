@@ -8,10 +8,10 @@ use std::time::Duration;
 
 use crate::negotiation::{NegotiationError, Refusal, Unproven};
 use crate::protocol::{CallToolResult, RpcError};
-use crate::text::Inert;
+use crate::text::{Inert, debug_as_display};
 
 /// Why a call failed. The session goes on, unless this is [`Closed`](Error::Closed).
-#[derive(Debug, thiserror::Error)]
+#[derive(thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// The gate refused the call, and nothing was sent.
@@ -26,8 +26,10 @@ pub enum Error {
     /// The peer answered with an error.
     #[error(transparent)]
     Rpc(#[from] RpcError),
-    /// The peer advertised a capability, and then did not know one of its methods.
-    #[error("the peer advertised `{capability}` but does not implement `{method}`; it said: {answer}")]
+    /// The peer advertised a capability, and then answered one of its methods with "method not found".
+    #[error(
+        "the peer advertised `{capability}`, but answered `{method}` as if it did not implement it: {answer}"
+    )]
     #[non_exhaustive]
     NotImplemented {
         /// The method.
@@ -82,6 +84,7 @@ pub enum Error {
         /// The program.
         program: String,
         /// What the system said.
+        #[source]
         cause: std::io::Error,
     },
     /// The request failed at the level of HTTP.
@@ -114,10 +117,9 @@ impl From<Refusal> for Error {
 }
 
 /// How a connection ended.
-#[derive(Debug, Clone)]
+#[derive(Clone)]
 pub struct Closed(Arc<Ending>);
 
-#[derive(Debug)]
 struct Ending {
     cause: String,
     exit_status: Option<ExitStatus>,
@@ -161,6 +163,8 @@ impl fmt::Display for Closed {
 }
 
 impl std::error::Error for Closed {}
+
+debug_as_display!(Error, Closed);
 
 impl Output {
     pub(crate) const MOST_LINES: usize = 20;

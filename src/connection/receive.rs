@@ -45,7 +45,7 @@ impl Peer {
         }
     }
 
-    fn text_within_limits<'a>(&self, bytes: &'a [u8]) -> Result<&'a str, Fault> {
+    pub(crate) fn text_within_limits<'a>(&self, bytes: &'a [u8]) -> Result<&'a str, Fault> {
         let json = str::from_utf8(bytes).map_err(|error| Fault::NotJson(error.to_string()))?;
         match Measure::if_in_doubt(bytes, self.limits.nesting, self.limits.values) {
             Some(measure) if measure.depth > self.limits.nesting => Err(Fault::TooDeep),

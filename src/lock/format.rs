@@ -14,12 +14,12 @@ use crate::policy::Definition;
 use crate::protocol::Tool;
 use crate::protocol::measure::{Measure, RESERVED_KEY};
 use crate::revision::Revision;
-use crate::text::{Inert, inert_json};
+use crate::text::{Inert, debug_as_display, inert_json};
 
 const VERSION: u64 = 1;
+const MOST_QUOTED_BYTES: usize = 120;
 
 /// A lock file that cannot be read or written. It is never taken to allow anything.
-#[derive(Debug)]
 pub struct LockError {
     pub(super) path: Option<PathBuf>,
     pub(super) cause: Cause,
@@ -27,8 +27,8 @@ pub struct LockError {
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Cause {
-    #[error("{}; mend it, or restore it from version control", Inert::long(&.0.to_string()))]
-    Json(serde_json::Error),
+    #[error("{}; mend it, or restore it from version control", Inert::long(.0))]
+    Json(String),
     #[error("it has `lockVersion` {0}, and this release reads version {VERSION}; upgrade mcp-typestate")]
     Version(u64),
     #[error("it is larger than {0} bytes; approve fewer tools, or raise the limit")]
@@ -40,7 +40,7 @@ pub(super) enum Cause {
     Encoding,
     #[cfg(feature = "contract")]
     #[error("{0}")]
-    Io(std::io::Error),
+    Io(#[source] std::io::Error),
 }
 
 #[derive(Deserialize)]
@@ -115,7 +115,15 @@ fn parse(text: &str, most_bytes: usize) -> Result<Lock, Cause> {
         return Err(Cause::Inconsistent(RESERVED_KEY.to_owned()));
     }
     let text = text.trim_start_matches('\u{feff}');
-    let Header { lock_version } = serde_json::from_str(text).map_err(Cause::Json)?;
+    // The line shows what the parser does not name: the key, or a marker of a merge conflict.
+    let malformed = |error: serde_json::Error| {
+        let line = text.lines().nth(error.line().saturating_sub(1)).map(str::trim);
+        Cause::Json(match line.filter(|line| (2..=MOST_QUOTED_BYTES).contains(&line.len())) {
+            Some(line) => format!("{error}, in `{line}`"),
+            None => error.to_string(),
+        })
+    };
+    let Header { lock_version } = serde_json::from_str(text).map_err(malformed)?;
     if lock_version != VERSION {
         return Err(Cause::Version(lock_version));
     }
@@ -127,7 +135,7 @@ fn parse(text: &str, most_bytes: usize) -> Result<Lock, Cause> {
         tools: Tools(tools),
         declined_tools,
         ..
-    } = serde_json::from_str(text).map_err(Cause::Json)?;
+    } = serde_json::from_str(text).map_err(malformed)?;
 
     let inconsistent =
         |name: &str, fault: &str| Err(Cause::Inconsistent(format!("`{}` {fault}", Inert::new(name))));
@@ -192,4 +200,10 @@ impl fmt::Display for LockError {
     }
 }
 
-impl std::error::Error for LockError {}
+impl std::error::Error for LockError {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        self.cause.source()
+    }
+}
+
+debug_as_display!(LockError);

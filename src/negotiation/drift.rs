@@ -126,7 +126,7 @@ impl Record {
     }
 }
 
-/// One line. The [`differences`](Self::differences) each display as another.
+/// One line. With `{:#}`, each of the [`differences`](Self::differences) follows on another.
 impl fmt::Display for Drift {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "the {} `{}` ", self.kind, Inert::new(&self.name))?;
@@ -139,6 +139,8 @@ impl fmt::Display for Drift {
         if self.destructive {
             f.write_str(", says that it is destructive,")?;
         }
-        f.write_str(if self.usable { " and is allowed" } else { " and is withheld" })
+        f.write_str(if self.usable { " and is allowed" } else { " and is withheld" })?;
+        let shown = if f.alternate() { self.differences.as_slice() } else { &[] };
+        shown.iter().try_for_each(|difference| write!(f, "\n  {difference}"))
     }
 }

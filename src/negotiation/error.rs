@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::{ItemKind, Reason, Record, Refusal};
-use crate::text::Inert;
+use crate::text::{Inert, debug_as_display};
 
 /// A peer was refused. This lists everything that is wrong, not only the first thing.
 #[derive(Clone)]
@@ -13,7 +13,7 @@ pub struct NegotiationError {
 }
 
 /// Something could not be proven of a peer that was accepted. The session goes on.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub struct Unproven {
     missing: Vec<Refusal>,
 }
@@ -63,19 +63,14 @@ impl fmt::Display for NegotiationError {
         let refusals: Vec<_> = self.missing().iter().chain(unexpected).collect();
         list(f, &refusals)?;
         f.write_str(match refusals.first().map(|refusal| (refusal.kind, refusal.reason)) {
-            Some((ItemKind::Revision, _)) => ". Accept its revision, or use another version of it",
-            Some((_, Reason::NotAllowed | Reason::ChangedSinceApproval)) => {
+            Some((ItemKind::Revision, _)) => {
+                ". Change the pin or the lock file, or use another version of it"
+            }
+            Some((ItemKind::Tool, _) | (_, Reason::NotAllowed | Reason::ChangedSinceApproval)) => {
                 ". Review what it offers, then update the policy or the lock file"
             }
             _ => ". Require less, and check for what is optional with `try_with`",
         })
-    }
-}
-
-/// As `Display`, because this is what `main` prints and a record is long.
-impl fmt::Debug for NegotiationError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("NegotiationError").field(&format_args!("{self}")).finish()
     }
 }
 
@@ -92,3 +87,5 @@ fn list(f: &mut fmt::Formatter<'_>, refusals: &[&Refusal]) -> fmt::Result {
 impl std::error::Error for NegotiationError {}
 
 impl std::error::Error for Unproven {}
+
+debug_as_display!(NegotiationError, Unproven);

@@ -85,8 +85,12 @@ impl Eq for Refusal {}
 
 impl fmt::Display for Refusal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let verb = if self.reason == Reason::ChangedSinceApproval { "has" } else { "is" };
-        write!(f, "the {} `{}` {verb} {}", self.kind, Inert::new(&self.name), self.reason)?;
+        write!(f, "the {} `{}` ", self.kind, Inert::new(&self.name))?;
+        match (self.kind, self.reason) {
+            (ItemKind::Revision, Reason::NotAdvertised) => f.write_str("was not agreed"),
+            (_, Reason::ChangedSinceApproval) => write!(f, "has {}", self.reason),
+            _ => write!(f, "is {}", self.reason),
+        }?;
         if let Some(detail) = &self.detail {
             write!(f, " ({})", Inert::long(detail))?;
         }

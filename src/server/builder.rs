@@ -227,12 +227,7 @@ impl Core {
     }
 }
 
-/// As `Display`, because this is what `main` prints.
-impl fmt::Debug for BuildError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("BuildError").field(&format_args!("{self}")).finish()
-    }
-}
+crate::text::debug_as_display!(BuildError);
 
 impl<T, V> fmt::Debug for ServerBuilder<T, V> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -5,12 +5,13 @@ use std::fmt;
 
 use crate::protocol::RpcError;
 
-/// Why a handler has no result. `?` makes one from any error.
+/// Why a handler has no result. `?` makes one from a text, a boxed error, or any error that is
+/// `Send` and `Sync`.
 ///
 /// | Made from | A tool answers | Any other handler answers |
 /// |---|---|---|
 /// | an [`RpcError`] | that error | that error |
-/// | another error, or [`msg`](Self::msg) | a result with `isError`, for the model to read | error -32603 |
+/// | another error, or a text | a result with `isError`, for the model to read | error -32603 |
 ///
 /// The error's text, with that of its sources, is sent to the client.
 pub struct HandlerError(pub(super) Kind);
@@ -35,15 +36,21 @@ impl HandlerError {
         if let Some(error) = error.downcast_ref::<RpcError>() {
             return HandlerError(Kind::Rpc(error.clone()));
         }
-        let chain = std::iter::successors(Some(error), |&error| error.source());
-        HandlerError::msg(chain.take(16).map(ToString::to_string).collect::<Vec<_>>().join(": "))
+        let mut message = error.to_string();
+        for source in std::iter::successors(error.source(), |&error| error.source()).take(16) {
+            let source = source.to_string();
+            if !message.contains(&source) {
+                message = format!("{message}: {source}");
+            }
+        }
+        HandlerError::msg(message)
     }
 }
 
 // This impl is the reason that `HandlerError` is not itself an `Error`.
-impl<E: StdError + 'static> From<E> for HandlerError {
+impl<E: Into<Box<dyn StdError + Send + Sync>>> From<E> for HandlerError {
     fn from(error: E) -> Self {
-        HandlerError::of(&error)
+        HandlerError::of(&*error.into())
     }
 }
 

@@ -20,7 +20,7 @@ use crate::caps::bounds::{
 use crate::caps::{Logging, PromptsListChanged, ResourcesListChanged, ResourcesSubscribe, ToolsListChanged};
 use crate::protocol::method::Method;
 use crate::protocol::{LogMessage, Prompt, Resource, Tool};
-use crate::revision::{DefaultRevisions, Revisions};
+use crate::revision::Revisions;
 use crate::{ClientSide, Provable, SubsetOf};
 
 /// Sends what the server advertised as `A`, to every client that wants it.
@@ -96,7 +96,7 @@ impl<A> ServerHandle<A> {
     ) -> Result<(), BuildError>
     where
         A: AnnouncesToolsListChanged,
-        S: Provable<ClientSide, DefaultRevisions>,
+        S: Provable<ClientSide, W>,
         W: Revisions,
         Args: DeserializeOwned,
         R: IntoToolResult,
@@ -122,7 +122,7 @@ impl<A> ServerHandle<A> {
         handler: impl Fn(Context<S, (), W>, Args) -> F + Send + Sync + 'static,
     ) where
         A: AnnouncesPromptsListChanged,
-        S: Provable<ClientSide, DefaultRevisions>,
+        S: Provable<ClientSide, W>,
         W: Revisions,
         Args: DeserializeOwned + JsonSchema,
         R: IntoPrompt,
@@ -147,7 +147,7 @@ impl<A> ServerHandle<A> {
         handler: impl Fn(Context<S, (), W>) -> F + Send + Sync + 'static,
     ) where
         A: AnnouncesResourcesListChanged,
-        S: Provable<ClientSide, DefaultRevisions>,
+        S: Provable<ClientSide, W>,
         W: Revisions,
         R: IntoResource + 'static,
         F: Future<Output = Result<R, HandlerError>> + Send + 'static,

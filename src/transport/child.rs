@@ -31,11 +31,26 @@ pub(super) fn prepare(mut command: Command) -> CommandWrap {
     command
 }
 
+/// The system has one error for a missing program and for a missing folder.
+fn explain(cause: std::io::Error, command: &std::process::Command) -> std::io::Error {
+    let reason = match cause.kind() {
+        std::io::ErrorKind::NotFound if command.get_current_dir().is_some_and(|folder| !folder.is_dir()) => {
+            "its working folder does not exist"
+        }
+        std::io::ErrorKind::NotFound if command.get_program().as_encoded_bytes().contains(&b' ') => {
+            "no program has that whole name (arguments are given apart from it)"
+        }
+        _ => return cause,
+    };
+    std::io::Error::new(cause.kind(), reason)
+}
+
 impl ProcessTree {
     pub(super) fn spawn(command: &mut CommandWrap, peer: &Arc<Peer>) -> Result<(Self, Stream), Error> {
         let program = command.command().as_std().get_program().to_string_lossy().into_owned();
         let failed = |cause| Error::Spawn { program: program.clone(), cause };
-        let mut child = command.spawn().map_err(failed)?;
+        let mut child =
+            command.spawn().map_err(|cause| failed(explain(cause, command.command().as_std())))?;
         let (Some(stdin), Some(stdout), Some(stderr)) =
             (child.stdin().take(), child.stdout().take(), child.stderr().take())
         else {

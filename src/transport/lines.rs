@@ -3,6 +3,7 @@
 use std::io;
 use std::sync::Arc;
 
+use serde::de::IgnoredAny;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use super::stream::{Reader, Writer};
@@ -33,7 +34,12 @@ pub(super) async fn read_lines(
         let room = most.saturating_sub(scanned).saturating_add(READ_BYTES) as u64;
         let at_end = (&mut reader).take(room).read_buf(&mut buffer).await? == 0;
         if at_end {
-            // The last line counts even without its newline.
+            // The last line counts even without its newline, unless the peer ended in the middle of it.
+            if serde_json::from_slice::<IgnoredAny>(&buffer).is_err_and(|error| error.is_eof())
+                && oversized.is_none()
+            {
+                return Ok(());
+            }
             buffer.push(b'\n');
         }
         let mut start = 0;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use mcp_typestate::caps::{Logging, Resources, Tools};
+use mcp_typestate::caps::{Logging, Prompts, Resources, Tools};
 use mcp_typestate::negotiation::Reason;
 use mcp_typestate::protocol::{Content, LogLevel};
 use mcp_typestate::{Client, Error, Limits};
@@ -26,7 +26,7 @@ async fn peer_case_logging_advertised_setlevel_missing() {
     let client = client().connect::<(Tools, Logging, Resources)>(fake.start()).await.unwrap();
     let message = client.logging_set_level(LogLevel::Info).await.unwrap_err().to_string();
     assert!(
-        message.starts_with("the peer advertised `logging` but does not implement `logging/setLevel`"),
+        message.starts_with("the peer advertised `logging`, but answered `logging/setLevel` as if"),
         "{message}"
     );
     assert!(matches!(
@@ -178,4 +178,15 @@ async fn from_2026_an_unknown_result_type_is_invalid_and_a_request_gets_no_reply
     }
     fake.send(json!({"id": "p", "method": "ping"})).await;
     assert!(fake.log.all().iter().all(|message| message["method"].is_string()));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_server_that_ends_in_the_middle_of_a_reply_has_closed() {
+    let fake = Fake::handshake(json!({"prompts": {}}));
+    fake.on("prompts/list", |request| result(request, json!({"prompts": []}))[..40].to_vec());
+    let client = client().connect::<Prompts>(fake.start()).await.unwrap();
+    let call = tokio::spawn(client.prompts_list());
+    settle().await;
+    fake.hang_up();
+    assert!(matches!(call.await.unwrap(), Err(Error::Closed(_))));
 }

@@ -211,3 +211,15 @@ async fn a_server_without_a_handshake_asks_for_the_meta_of_a_bare_ping() {
     let mut raw = Raw::to(&server().revision::<V2026_07_28>().build().unwrap());
     assert_eq!(raw.code("ping", json!({})).await, -32602);
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_older_revision_that_is_agreed_only_because_the_server_was_slow_is_warned_of() {
+    let (server, (ours, theirs)) = (server().build().unwrap(), mcp_typestate::transport::pair());
+    tokio::spawn(async move {
+        tokio::time::sleep(Duration::from_secs(20)).await;
+        server.serve(theirs).await
+    });
+    let client = client().connect::<Tools>(ours).await.unwrap();
+    assert_eq!(client.revision(), Revision::V2025_11_25);
+    assert!(client.record().warnings[0].starts_with("the server also speaks 2026-07-28"));
+}

@@ -117,3 +117,23 @@ fn writing_replaces_the_file_whole_and_reading_names_it() {
     assert_eq!(Lock::read(&path).unwrap(), lock());
     assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 1);
 }
+
+#[test]
+fn a_malformed_line_is_quoted() {
+    let text = lock().to_json();
+    for (old, new) in
+        [(r#""lockVersion": 1,"#, r#""lockVersion": "1","#), (r#""server": "fake","#, "<<<<<<< HEAD")]
+    {
+        let error = Lock::parse(&text.replace(old, new)).unwrap_err();
+        assert!(format!("{error:?}").contains(&format!("in `{new}`")), "{error}");
+    }
+}
+
+#[test]
+fn drift_can_show_its_differences() {
+    let drift = lock().drift(&seen(json!({"tools": {}}), [read(json!(2))]));
+    assert_eq!(
+        format!("{:#}", drift[0]),
+        "the tool `read` changed and is withheld\n  inputSchema.maxProperties: 1 became 2"
+    );
+}

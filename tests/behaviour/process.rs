@@ -115,6 +115,12 @@ async fn a_server_that_cannot_start_says_why() {
     );
     let failure = client().connect::<()>(Command::new("no-such-server").arg("--flag")).await.unwrap_err();
     assert!(matches!(failure.error(), Error::Spawn { program, .. } if program == "no-such-server"));
+    assert!(std::error::Error::source(&failure).is_some_and(|source| source.is::<std::io::Error>()));
+
+    let failure = client().connect::<()>(Command::new("sh server.sh")).await.unwrap_err();
+    assert!(failure.to_string().contains("arguments are given apart"), "{failure}");
+    let failure = client().connect::<()>(Command::new("sh").current_dir(folder.path().join("gone"))).await;
+    assert!(format!("{failure:?}").contains("its working folder does not exist"), "{failure:?}");
 }
 
 #[tokio::test]

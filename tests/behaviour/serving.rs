@@ -184,3 +184,12 @@ async fn a_server_can_require_capabilities_of_every_client() {
         assert!(refusal.contains("`sampling`"), "{refusal}");
     }
 }
+
+#[test]
+fn a_handler_fails_with_a_text_or_a_boxed_error() {
+    let boxed = |error: Box<dyn std::error::Error + Send + Sync>| HandlerError::from(error).to_string();
+    assert_eq!(HandlerError::from("no such item").to_string(), "no such item");
+    assert_eq!(HandlerError::from(String::from("gone")).to_string(), "gone");
+    let unread = mcp_typestate::Lock::read("no-such.mcp.lock").unwrap_err();
+    assert_eq!(unread.to_string(), boxed(unread.into()), "a source that the message has is not repeated");
+}

@@ -13,7 +13,7 @@ use jsonc_parser::{CollectOptions, ParseOptions};
 
 use crate::address::{Address, Endpoint, Program};
 use crate::failure::{Failure, Outcome};
-use crate::{input, text};
+use crate::{diagnostics, input, text};
 
 /// Reads the entry `name`. The other entries need only be well-formed JSON.
 pub fn read(path: &Path, name: Option<&str>) -> Outcome<Address> {
@@ -32,7 +32,15 @@ pub fn read(path: &Path, name: Option<&str>) -> Outcome<Address> {
         allow_extended_string_escapes: false,
     };
     let parsed = jsonc_parser::parse_to_ast(&text, &CollectOptions::default(), &options);
-    let root = parsed.map_err(|error| unusable(path, error))?.value;
+    // One sign gives away no secret, and shows a curly quote or a code fence for what it is.
+    let sign_at =
+        |at| text.get(at..)?.chars().next().filter(|c: &char| !c.is_alphanumeric() && !c.is_whitespace());
+    let root = parsed
+        .map_err(|error| match sign_at(error.range().start) {
+            Some(sign) => unusable(path, format_args!("{error}, at {sign:?}")),
+            None => unusable(path, error),
+        })?
+        .value;
     let file = File { path, text: &text };
     file.address(file.entry(&root.ok_or_else(|| unusable(path, "it is empty"))?, name)?)
 }
@@ -77,6 +85,9 @@ impl<'a> File<'a> {
     }
 
     fn address(&self, entry: &'a Object<'a>) -> Outcome<Address> {
+        if entry.get_boolean("disabled").is_some_and(|disabled| disabled.value) {
+            diagnostics::warning("the entry is `disabled` for its host, and is used here all the same");
+        }
         // Hosts differ in what they call it.
         let url =
             ["httpUrl", "serverUrl", "url"].into_iter().find_map(|key| self.field(entry, key).transpose());

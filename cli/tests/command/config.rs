@@ -61,6 +61,7 @@ fn a_malformed_file_gives_its_place_and_no_value() {
         (r#"{"command": "x", "args": ["${input:key}"]}"#, "only the editor can fill in"),
         (r#"{"command": "${UNSET_IN_TESTS}"}"#, "`UNSET_IN_TESTS` is used but not set"),
         (r#"{"command": "x", "envFile": ".env"}"#, "`envFile` is not read"),
+        (r#"{“command”: "x"}"#, "at '“'"),
         (r#"{"cmd": "x"}"#, "there is no `command`"),
     ] {
         let text = format!("{{\"mcpServers\": {{\"tracker\":\n{entry}}}}}");

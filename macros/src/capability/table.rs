@@ -118,9 +118,10 @@ fn defines(Marker { ident, wire_name, since, until, .. }: &Marker) -> TokenStrea
     let message =
         format!("the `{wire_name}` capability exists only {span}, which `{{Self}}` does not include");
     let label = format!("choose a revision that has it, or remove `{ident}` from this set");
+    let note = "if the revision is generic, check it first with `.try_revision::<..>()`, or require `Provable` of this set";
     quote! {
         #[doc = #doc]
-        #[diagnostic::on_unimplemented(message = #message, label = #label)]
+        #[diagnostic::on_unimplemented(message = #message, label = #label, note = #note)]
         pub trait #bound: crate::revision::Revisions + crate::capability::provable::Overlaps<#ident> {}
         #[diagnostic::do_not_recommend]
         impl<V: crate::revision::Revisions + crate::capability::provable::Overlaps<#ident>> #bound for V {}

@@ -47,3 +47,14 @@ fn every_case_has_a_twin_and_a_row() {
     faults.extend(unmatched.iter().map(|row| format!("README.md has a row that fits no case: {}", row[0])));
     assert_no_faults(faults);
 }
+
+#[test]
+fn the_front_page_quotes_a_real_error() {
+    let (page, snapshot) = (read("../README.md"), read("cases/client/resources_list.stderr"));
+    let (_, rest) = page.split_once("```text\n").unwrap();
+    let (quoted, _) = rest.split_once("```").unwrap();
+    // It leaves out the file's name, and the place of the bound in the library.
+    let real =
+        snapshot.lines().take_while(|line| !line.starts_with("note:")).filter(|line| !line.contains("-->"));
+    assert_eq!(quoted.lines().collect::<Vec<_>>(), real.collect::<Vec<_>>());
+}

@@ -157,10 +157,6 @@ impl fmt::Display for HttpError {
     }
 }
 
-impl fmt::Debug for HttpError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("HttpError").field(&format_args!("{self}")).finish()
-    }
-}
+crate::text::debug_as_display!(HttpError);
 
 impl std::error::Error for HttpError {}

@@ -6,7 +6,7 @@ use std::time::Duration;
 use http::{HeaderMap, StatusCode};
 use reqwest::Response;
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::value::RawValue;
 use tokio::time::{sleep, timeout};
 
 use super::Fault;
@@ -36,8 +36,7 @@ pub(super) struct Exchange {
 struct Failure {
     #[serde(rename = "jsonrpc")]
     _version: serde::de::IgnoredAny,
-    #[serde(default)]
-    id: Value,
+    id: Option<Box<RawValue>>,
     error: RpcError,
 }
 
@@ -109,10 +108,14 @@ impl Exchange {
     /// Passes on a message of this response. An error in it that names no request is about this one.
     async fn take(&self, message: &[u8]) -> Result<(), Error> {
         self.conversation.receive(message).await;
-        match self.is_waiting().then(|| serde_json::from_slice(message)) {
-            Some(Ok(Failure { id: Value::Null, error, .. })) => Err(error.into()),
+        match self.is_waiting().then(|| self.failure_in(message)).flatten() {
+            Some(Failure { id: None, error, .. }) => Err(error.into()),
             _ => Ok(()),
         }
+    }
+
+    fn failure_in(&self, message: &[u8]) -> Option<Failure> {
+        serde_json::from_str(self.conversation.shared.peer.text_within_limits(message).ok()?).ok()
     }
 
     async fn read_stream(&self, response: Response) -> Result<(), Error> {
@@ -160,11 +163,11 @@ impl Exchange {
 
     /// What a status of failure means.
     async fn explain(&self, status: StatusCode, body: &[u8]) -> Error {
-        let (answer, is_ours) = match serde_json::from_slice(body) {
-            Ok(Failure { id, error, .. }) => {
-                (Some(error), id.as_u64().or_else(|| id.as_str()?.parse().ok()) == Some(self.id))
+        let (answer, is_ours) = match self.failure_in(body) {
+            Some(Failure { id, error, .. }) => {
+                (Some(error), id.is_some_and(|id| id.get().trim_matches('"').parse() == Ok(self.id)))
             }
-            Err(_) => (None, false),
+            None => (None, false),
         };
         let code = answer.as_ref().map(|answer| answer.code);
         if self.is_handshake() {
