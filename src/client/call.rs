@@ -1,5 +1,6 @@
 //! The future of one call.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::pin::Pin;
 use std::sync::Arc;
@@ -7,6 +8,7 @@ use std::task::{Context, Poll};
 use std::time::Duration;
 
 use serde_json::Value;
+use tokio::time::error::Elapsed;
 
 use super::operation::Operation;
 use super::session::Handle;
@@ -14,7 +16,8 @@ use crate::Error;
 use crate::connection::BoxFuture;
 use crate::protocol::Progress;
 
-type Start<T> = Box<dyn FnOnce(Operation, Duration) -> BoxFuture<Result<T, Error>> + Send>;
+type Running<T> = BoxFuture<Result<Result<T, Error>, Elapsed>>;
+type Start<T> = Box<dyn FnOnce(Operation, Duration) -> Running<T> + Send>;
 
 /// A call of a [`Client`](super::Client), which is sent when it is first polled.
 ///
@@ -33,16 +36,18 @@ type Start<T> = Box<dyn FnOnce(Operation, Duration) -> BoxFuture<Result<T, Error
 /// ```
 #[must_use = "a call is not sent until it is awaited"]
 pub struct Call<T> {
-    unsent: Option<(Operation, Duration, Start<T>)>,
-    running: Option<BoxFuture<Result<T, Error>>>,
+    method: Cow<'static, str>,
+    timeout: Duration,
+    unsent: Option<(Operation, Start<T>)>,
+    running: Option<Running<T>>,
 }
 
 impl<T> Call<T> {
     /// How long the whole call may take, with all its pages and rounds of input, in place of the
     /// client's default.
     pub fn timeout(mut self, timeout: Duration) -> Self {
-        if let Some((_, limit, _)) = &mut self.unsent {
-            *limit = timeout;
+        if self.unsent.is_some() {
+            self.timeout = timeout;
         }
         self
     }
@@ -50,7 +55,7 @@ impl<T> Call<T> {
     /// Asks the server for reports of progress, and gives each to `report` on the task that awaits
     /// this call.
     pub fn on_progress(mut self, report: impl FnMut(Progress) + Send + 'static) -> Self {
-        if let Some((operation, ..)) = &mut self.unsent {
+        if let Some((operation, _)) = &mut self.unsent {
             operation.progress = Some(Box::new(report));
         }
         self
@@ -59,7 +64,7 @@ impl<T> Call<T> {
     /// Adds an entry to the request's `_meta`, such as `traceparent`. The call fails if the key is
     /// one that the protocol reserves.
     pub fn meta(mut self, key: impl Into<String>, value: impl Into<Value>) -> Self {
-        if let Some((operation, ..)) = &mut self.unsent {
+        if let Some((operation, _)) = &mut self.unsent {
             operation.meta.insert(key.into(), value.into());
         }
         self
@@ -68,19 +73,16 @@ impl<T> Call<T> {
     /// `method` names the call if it times out.
     pub(super) fn new<F>(
         handle: &Arc<Handle>,
-        method: impl AsRef<str> + Send + 'static,
+        method: impl Into<Cow<'static, str>>,
         work: impl FnOnce(Operation) -> F + Send + 'static,
     ) -> Self
     where
         F: Future<Output = Result<T, Error>> + Send + 'static,
     {
-        let start: Start<T> = Box::new(move |operation, limit| {
-            Box::pin(async move {
-                let outcome = tokio::time::timeout(limit, work(operation)).await;
-                outcome.map_err(|_| Error::Timeout { method: method.as_ref().to_owned(), after: limit })?
-            })
-        });
-        Call { unsent: Some((Operation::of(handle), handle.session.config.timeout, start)), running: None }
+        let start: Start<T> =
+            Box::new(move |operation, limit| Box::pin(tokio::time::timeout(limit, work(operation))));
+        let (method, timeout) = (method.into(), handle.session.config.timeout);
+        Call { method, timeout, unsent: Some((Operation::of(handle), start)), running: None }
     }
 }
 
@@ -88,10 +90,15 @@ impl<T> Future for Call<T> {
     type Output = Result<T, Error>;
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        if let Some((operation, limit, start)) = self.unsent.take() {
-            self.running = Some(start(operation, limit));
+        if let Some((operation, start)) = self.unsent.take() {
+            self.running = Some(start(operation, self.timeout));
         }
-        self.running.as_mut().map_or(Poll::Pending, |running| running.as_mut().poll(cx))
+        let outcome = self.running.as_mut().map_or(Poll::Pending, |running| running.as_mut().poll(cx));
+        outcome.map(|outcome| {
+            // This cancels a request that has timed out, even if the call is kept.
+            self.running = None;
+            outcome.map_err(|_| Error::Timeout { method: self.method.to_string(), after: self.timeout })?
+        })
     }
 }
 

@@ -36,8 +36,8 @@ impl Receiver for Inbound {
         };
         match prepared {
             Ok(answer) => match related_task(params) {
-                Some(task) => responder.spawn(0, |_| async { relate(&answer.await?, task) }),
-                None => responder.spawn(0, |_| answer),
+                Some(task) => responder.spawn(0, |_| || async { relate(&answer.await?, task) }),
+                None => responder.spawn(0, |_| || answer),
             },
             Err(Unanswered::Refused(code, refusal)) => responder.reply(Err(&RpcError::new(code, refusal))),
             Err(Unanswered::Invalid(error)) => responder.reply(Err(&error)),

@@ -4,7 +4,7 @@
 use serde::Serialize;
 
 use super::operation::{Operation, Subject};
-use super::requests::{named_params, typed_call};
+use super::requests::{Named, typed_call};
 use super::sinks::{Event, Topic};
 use super::subscription::{Feed, parse};
 use super::{Call, Client, ListChanged, Subscription};
@@ -38,16 +38,14 @@ impl<S, V> Client<S, V> {
     /// Calls a tool by name. `arguments` serialize as an object; pass `()` for none.
     ///
     /// A tool that fails still answers: see [`CallToolResult::failed`].
-    pub fn tools_call(&self, name: impl Into<String>, arguments: impl Serialize) -> Call<CallToolResult> where S: HasTools {
-        let name = name.into();
-        let params = named_params(&name, &arguments);
-        self.handle.tools_call(name, params)
+    pub fn tools_call(&self, name: impl AsRef<str>, arguments: impl Serialize) -> Call<CallToolResult> where S: HasTools {
+        self.handle.tools_call(Named::new(name.as_ref(), &arguments))
     }
 
     /// Calls a tool of a contract, with checked arguments and a typed result. A tool that fails
     /// gives [`Error::ToolFailed`].
     pub fn call<T: TypedTool>(&self, tool: T) -> Call<T::Output> where S: HasTool<T> {
-        typed_call(&self.handle, T::NAME, T::pinned_tool(), named_params(T::NAME, &tool), T::output)
+        typed_call(&self.handle, T::pinned_tool(), Named::new(T::NAME, &tool), T::output)
     }
 
     /// The prompts that may be fetched, from every page.
@@ -61,8 +59,8 @@ impl<S, V> Client<S, V> {
     }
 
     /// Fetches a prompt. `arguments` serialize as an object of strings; pass `()` for none.
-    pub fn prompts_get(&self, name: impl Into<String>, arguments: impl Serialize) -> Call<GetPromptResult> where S: HasPrompts {
-        self.handle.prompts_get(name.into(), serde_json::to_value(arguments))
+    pub fn prompts_get(&self, name: impl AsRef<str>, arguments: impl Serialize) -> Call<GetPromptResult> where S: HasPrompts {
+        self.handle.prompts_get(name.as_ref().to_owned(), serde_json::to_value(arguments))
     }
 
     /// The resources that may be read, from every page.

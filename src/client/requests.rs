@@ -23,33 +23,59 @@ use crate::protocol::{
 };
 use crate::{Capability, Error, Role};
 
-/// The parameters of `tools/call`.
-pub(super) fn named_params(name: &str, arguments: &impl Serialize) -> Result<String, Error> {
-    fn wrap(name: &str, arguments: serde_json::Result<String>) -> Result<String, Error> {
-        let arguments =
-            arguments.map_err(|error| Error::InvalidCall(format!("the arguments are not JSON: {error}")))?;
-        let arguments = if arguments == "null" { "{}" } else { &arguments };
-        if !arguments.starts_with('{') {
-            return Err(Error::InvalidCall(
-                "the arguments must be an object: a struct, a map or `json!({..})`".to_owned(),
-            ));
-        }
-        Ok(Members::text(name.len() + arguments.len() + 32, |params| {
-            _ = params.value("name", name).raw("arguments", arguments)
-        }))
+/// The parameters of `tools/call` or `prompts/get`, and after them the bare name, in one allocation.
+pub(super) struct Named {
+    text: String,
+    name_at: usize,
+}
+
+impl Named {
+    pub(super) fn new(name: &str, arguments: &impl Serialize) -> Result<Self, Error> {
+        Named::written(name, &|bytes| serde_json::to_writer(bytes, arguments))
     }
-    wrap(name, serde_json::to_string(arguments))
+
+    fn written(
+        name: &str,
+        arguments: &dyn Fn(&mut Vec<u8>) -> serde_json::Result<()>,
+    ) -> Result<Self, Error> {
+        let mut bytes = Vec::with_capacity(256);
+        bytes.extend_from_slice(br#"{"name":"#);
+        let _ = serde_json::to_writer(&mut bytes, name);
+        bytes.extend_from_slice(br#","arguments":"#);
+        let start = bytes.len();
+        arguments(&mut bytes)
+            .map_err(|error| Error::InvalidCall(format!("the arguments are not JSON: {error}")))?;
+        match &bytes[start..] {
+            b"null" => drop(bytes.splice(start.., *b"{}")),
+            [b'{', ..] => {}
+            _ => {
+                return Err(Error::InvalidCall(
+                    "the arguments must be an object: a struct, a map or `json!({..})`".to_owned(),
+                ));
+            }
+        }
+        bytes.push(b'}');
+        let text = String::from_utf8(bytes).unwrap_or_default();
+        Ok(Named { name_at: text.len(), text: text + name })
+    }
+
+    /// The name and the parameters.
+    pub(super) fn parts(&self) -> (&str, &str) {
+        let (params, name) = self.text.split_at(self.name_at);
+        (name, params)
+    }
 }
 
 pub(super) fn typed_call<T: 'static>(
     handle: &Arc<Handle>,
-    name: &'static str,
     pin: Option<&'static PinnedTool>,
-    params: Result<String, Error>,
+    named: Result<Named, Error>,
     output: fn(CallToolResult) -> serde_json::Result<T>,
 ) -> Call<T> {
     Call::new(handle, Method::ToolsCall.name(), move |mut operation| async move {
-        let result: CallToolResult = operation.call(Subject::Tool(name, pin), &params?).await?;
+        let named = named?;
+        let (name, params) = named.parts();
+        let result: CallToolResult = operation.call(Subject::Tool(name, pin), params).await?;
         if result.failed() {
             return Err(Error::ToolFailed(Box::new(result)));
         }
@@ -76,13 +102,11 @@ impl Handle {
         })
     }
 
-    pub(super) fn tools_call(
-        self: &Arc<Self>,
-        name: String,
-        params: Result<String, Error>,
-    ) -> Call<CallToolResult> {
+    pub(super) fn tools_call(self: &Arc<Self>, named: Result<Named, Error>) -> Call<CallToolResult> {
         Call::new(self, Method::ToolsCall.name(), |mut operation| async move {
-            operation.call(Subject::Tool(&name, None), &params?).await
+            let named = named?;
+            let (name, params) = named.parts();
+            operation.call(Subject::Tool(name, None), params).await
         })
     }
 
@@ -111,7 +135,7 @@ impl Handle {
                 })?;
             let given: BTreeMap<_, _> =
                 arguments.into_iter().flatten().filter_map(|(key, value)| Some((key, value?))).collect();
-            operation.call(Subject::Prompt(&name), &named_params(&name, &given)?).await
+            operation.call(Subject::Prompt(&name), Named::new(&name, &given)?.parts().1).await
         })
     }
 

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::listing::ListTasksResult;
 use super::operation::{Operation, Subject};
-use super::requests::named_params;
+use super::requests::Named;
 use super::session::Handle;
 use super::sinks::Topic;
 use super::subscription::{Feed, parse};
@@ -82,11 +82,10 @@ impl<S, V> Client<S, V> {
     /// let report = task.result().timeout(std::time::Duration::from_secs(3600)).await?;
     /// # Ok(()) }
     /// ```
-    pub fn tools_call_as_task<M: TaskSystem>(&self, name: impl Into<String>, arguments: impl Serialize) -> Call<Task<M, S>> where S: HasTaskSystem<M> + HasTools {
-        let (name, handle) = (name.into(), Arc::clone(&self.handle));
-        let params = named_params(&name, &arguments);
+    pub fn tools_call_as_task<M: TaskSystem>(&self, name: impl AsRef<str>, arguments: impl Serialize) -> Call<Task<M, S>> where S: HasTaskSystem<M> + HasTools {
+        let (named, handle) = (Named::new(name.as_ref(), &arguments), Arc::clone(&self.handle));
         Call::new(&self.handle, Method::ToolsCall.name(), |mut operation| async move {
-            let stage = operation.start_task(M::NAME, &name, &params?).await?;
+            let stage = operation.start_task(M::NAME, named?.parts()).await?;
             Ok(Task { handle, stage, proof: PhantomData })
         })
     }
@@ -213,7 +212,7 @@ impl Stage {
 }
 
 impl Operation {
-    async fn start_task(&mut self, system: &str, name: &str, params: &str) -> Result<Stage, Error> {
+    async fn start_task(&mut self, system: &str, (name, params): (&str, &str)) -> Result<Stage, Error> {
         #[derive(Deserialize)]
         struct Created {
             task: Option<TaskState>,

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::future::poll_fn;
+use std::hash::{BuildHasherDefault, Hasher};
 use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, Waker};
 
@@ -21,8 +22,26 @@ pub(super) struct Calls {
 #[derive(Default)]
 struct Table {
     last_id: u64,
-    waiting: HashMap<u64, Slot>,
+    waiting: HashMap<u64, Slot, BuildHasherDefault<IdHasher>>,
     closed: Option<Closed>,
+}
+
+/// We choose the ids ourselves, so a peer cannot make them collide.
+#[derive(Default)]
+struct IdHasher(u64);
+
+impl Hasher for IdHasher {
+    fn write(&mut self, bytes: &[u8]) {
+        bytes.iter().for_each(|byte| self.write_u64((*byte).into()));
+    }
+
+    fn write_u64(&mut self, id: u64) {
+        self.0 = (self.0 ^ id).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    }
+
+    fn finish(&self) -> u64 {
+        self.0
+    }
 }
 
 #[derive(Default)]

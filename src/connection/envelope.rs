@@ -1,34 +1,41 @@
 //! The JSON-RPC envelope: read by borrowing, written by copying.
 
-use std::borrow::Cow;
+use serde::Serialize;
 
-use serde::{Deserialize, Deserializer, Serialize};
-use serde_json::value::RawValue;
-
+use super::{Cursor, unless_null};
 use crate::protocol::RpcError;
 
 /// An id is echoed in the reply, so a long one would let a small allowance of replies grow large.
 pub(super) const MOST_ID_BYTES: usize = 1024;
 
 /// The members of a message, each still as text.
-#[derive(Deserialize)]
 pub(super) struct Envelope<'a> {
-    #[serde(borrow)]
-    pub jsonrpc: Option<&'a RawValue>,
-    #[serde(borrow, default, deserialize_with = "even_if_null")]
-    pub id: Option<&'a RawValue>,
-    #[serde(borrow)]
-    pub method: Option<&'a RawValue>,
-    #[serde(borrow)]
-    pub params: Option<&'a RawValue>,
-    #[serde(borrow, default, deserialize_with = "even_if_null")]
-    pub result: Option<&'a RawValue>,
-    #[serde(borrow)]
-    pub error: Option<&'a RawValue>,
+    pub has_version: bool,
+    /// It may be `null`, and so may `result`.
+    pub id: Option<&'a str>,
+    pub method: Option<&'a str>,
+    pub params: Option<&'a str>,
+    pub result: Option<&'a str>,
+    pub error: Option<&'a str>,
 }
 
-fn even_if_null<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<&'de RawValue>, D::Error> {
-    Deserialize::deserialize(deserializer).map(Some)
+impl<'a> Envelope<'a> {
+    /// `last_colon` is that of the last member, if it is known. A `result` there is not read twice:
+    /// its caller finds any fault in it.
+    pub(super) fn parse(json: &'a str, last_colon: Option<usize>) -> Option<Self> {
+        let mut cursor = Cursor::new(json);
+        let read = |key: &str, cursor: &mut Cursor<'a>| match last_colon {
+            Some(colon) if key == "result" && json.len() - cursor.rest().len() > colon => {
+                cursor.last_value_unchecked()
+            }
+            _ => cursor.value(),
+        };
+        let [jsonrpc, id, method, params, result, error] =
+            cursor.object(["jsonrpc", "id", "method", "params", "result", "error"], read)?;
+        let [method, params, error] = [method, params, error].map(unless_null);
+        let has_version = jsonrpc == Some(VERSION);
+        cursor.rest().is_empty().then_some(Envelope { has_version, id, method, params, result, error })
+    }
 }
 
 /// The id of one of the peer's requests.
@@ -56,11 +63,6 @@ impl Id {
             Id::Text(text) => text.parse().ok(),
         }
     }
-}
-
-/// The string that `json` is, borrowed unless it has escapes.
-pub(crate) fn text(json: &str) -> Option<Cow<'_, str>> {
-    serde_json::from_str(json).map(Cow::Borrowed).or_else(|_| serde_json::from_str(json).map(Cow::Owned)).ok()
 }
 
 /// Writes one JSON object from values and from text that is JSON already.
@@ -140,10 +142,6 @@ impl<'a> Members<'a> {
 }
 
 const VERSION: &str = "\"2.0\"";
-
-pub(super) fn is_version(jsonrpc: Option<&RawValue>) -> bool {
-    jsonrpc.is_some_and(|version| version.get() == VERSION)
-}
 
 pub(super) fn write_request(
     bytes: &mut Vec<u8>,

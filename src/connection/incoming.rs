@@ -98,12 +98,15 @@ impl Responder {
         self.destination.outbox.overdrawn().is_some()
     }
 
-    /// Answers with what `work` gives: the text of a result, or an error.
+    /// Answers with what the work gives: the text of a result, or an error.
     ///
     /// It is dropped if the request is cancelled, and a panic in it fails only this request.
-    pub(crate) fn spawn<F>(self, subscriptions: usize, work: impl FnOnce(Arc<Incoming>) -> F)
+    ///
+    /// `prepare` runs at once. The future is made inside the task, which would otherwise hold it twice.
+    pub(crate) fn spawn<W, F>(self, subscriptions: usize, prepare: impl FnOnce(Arc<Incoming>) -> W)
     where
-        F: Future<Output = Result<String, RpcError>> + Send + 'static,
+        W: FnOnce() -> F + Send + 'static,
+        F: Future<Output = Result<String, RpcError>> + Send,
     {
         let Responder { peer, id, destination, bytes } = self;
         let incoming = Arc::new(Incoming {
@@ -120,7 +123,7 @@ impl Responder {
         if let Err(error) = incoming.peer.running.begin(&incoming) {
             return destination.send(Some(Some(&incoming.id)), Err(&error));
         }
-        let work = work(Arc::clone(&incoming));
+        let work = prepare(Arc::clone(&incoming));
         tokio::spawn(async move {
             let outcome = tokio::select! {
                 biased;
@@ -166,13 +169,13 @@ impl Drop for Batch {
 }
 
 impl Incoming {
-    async fn run(
+    async fn run<F: Future<Output = Result<String, RpcError>>>(
         &self,
-        work: impl Future<Output = Result<String, RpcError>>,
+        work: impl FnOnce() -> F,
     ) -> Option<Result<String, RpcError>> {
         // A peer that reads no replies gets no more work done.
         self.outbox.room().await;
-        let mut work = pin!(work);
+        let mut work = pin!(work());
         poll_fn(|cx| {
             if self.is_cancelled() && !self.cooperative.load(Ordering::Acquire) {
                 return Poll::Ready(None);

@@ -5,6 +5,7 @@
 
 mod backlog;
 mod calls;
+mod cursor;
 mod envelope;
 mod error;
 mod incoming;
@@ -19,7 +20,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub(crate) use backlog::Backlog;
 pub(crate) use calls::{Event, PendingCall};
-pub(crate) use envelope::{Members, Outline, text, write_notification, write_reply};
+pub(crate) use cursor::{Cursor, text, unless_null};
+pub(crate) use envelope::{Members, Outline, write_notification, write_reply};
 pub(crate) use error::Output;
 pub use error::{Closed, Error};
 pub(crate) use incoming::{Incoming, Responder};

@@ -4,12 +4,13 @@ use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
 
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
-use super::envelope::{Envelope, Id, is_version, text};
+use super::envelope::{Envelope, Id};
 use super::incoming::{Batch, Destination};
 use super::skim::Guess;
-use super::{Error, Outbox, Output, Peer, Receiver, Responder, Skim, lock};
+use super::{Error, Outbox, Output, Peer, Receiver, Responder, Skim, lock, text};
 use crate::Role;
 use crate::protocol::measure::{Measure, RESERVED_KEY};
 use crate::protocol::method::Method;
@@ -35,23 +36,32 @@ impl Peer {
     pub(crate) async fn receive(self: &Arc<Self>, bytes: &[u8], receiver: &impl Receiver, outbox: &Outbox) {
         let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).trim_ascii();
         let read = match self.text_within_limits(bytes) {
-            Ok("") => Ok(()),
+            Ok(("", _)) => Ok(()),
             Err(fault) => Err(fault),
-            Ok(json) if json.starts_with('[') => self.batch(json, receiver, outbox).await,
-            Ok(json) => self.message(json, receiver, outbox, None).await,
+            Ok((json, _)) if json.starts_with('[') => self.batch(json, receiver, outbox).await,
+            Ok((json, measure)) => {
+                // A server must tell its client of any fault, and gets no long results.
+                let last_colon =
+                    measure.filter(|_| self.role == Role::Client).and_then(|measure| measure.last_colon);
+                self.message(json, last_colon, receiver, outbox, None).await
+            }
         };
         if let Err(fault) = read {
             self.reject(&Skim::of(bytes), bytes, &fault, outbox).await;
         }
     }
 
-    pub(crate) fn text_within_limits<'a>(&self, bytes: &'a [u8]) -> Result<&'a str, Fault> {
+    /// With its measure, if that had to be taken.
+    pub(crate) fn text_within_limits<'a>(
+        &self,
+        bytes: &'a [u8],
+    ) -> Result<(&'a str, Option<Measure>), Fault> {
         let json = str::from_utf8(bytes).map_err(|error| Fault::NotJson(error.to_string()))?;
         match Measure::if_in_doubt(bytes, self.limits.nesting, self.limits.values) {
             Some(measure) if measure.depth > self.limits.nesting => Err(Fault::TooDeep),
             Some(measure) if measure.values > self.limits.values => Err(Fault::TooManyValues),
             Some(measure) if measure.has_reserved_key => Err(Fault::ReservedKey),
-            _ => Ok(json),
+            measure => Ok((json, measure)),
         }
     }
 
@@ -120,7 +130,7 @@ impl Peer {
         let (peer, replies) = (Arc::clone(self), Mutex::default());
         let batch = Arc::new(Batch { outbox: outbox.hold(), replies, peer, messages: messages.len() });
         for message in messages {
-            if let Err(fault) = self.message(message.get(), receiver, outbox, Some(&batch)).await {
+            if let Err(fault) = self.message(message.get(), None, receiver, outbox, Some(&batch)).await {
                 let (bytes, batch) = (message.get().as_bytes(), Some(Arc::clone(&batch)));
                 self.reject_to(
                     &Skim::of(bytes),
@@ -138,34 +148,34 @@ impl Peer {
     async fn message(
         self: &Arc<Self>,
         json: &str,
+        last_colon: Option<usize>,
         receiver: &impl Receiver,
         outbox: &Outbox,
         batch: Option<&Arc<Batch>>,
     ) -> Result<(), Fault> {
         const NOT_A_MESSAGE: Fault =
             Fault::Invalid("a message is one object, with `jsonrpc` and `method` once each");
-        let envelope: Envelope<'_> = match serde_json::from_str(json) {
-            Ok(envelope) if json.starts_with('{') => envelope,
-            Err(error) if !error.is_data() => return Err(Fault::NotJson(error.to_string())),
-            _ => return Err(NOT_A_MESSAGE),
-        };
+        let envelope = Envelope::parse(json, last_colon).ok_or_else(|| {
+            serde_json::from_str(json)
+                .map_or_else(|error| Fault::NotJson(error.to_string()), |IgnoredAny| NOT_A_MESSAGE)
+        })?;
         let Some(method) = envelope.method else {
             return if self.reply(&envelope) { Ok(()) } else { Err(NOT_A_MESSAGE) };
         };
-        let method = text(method.get()).ok_or(Fault::Invalid("`method` must be a string"))?;
-        if !is_version(envelope.jsonrpc) {
+        let method = text(method).ok_or(Fault::Invalid("`method` must be a string"))?;
+        if !envelope.has_version {
             return Err(Fault::Invalid("`jsonrpc` must be \"2.0\""));
         }
         // PHP writes an empty object as `[]`.
-        let params = envelope.params.map(RawValue::get).filter(|params| *params != "[]").unwrap_or("{}");
+        let params = envelope.params.filter(|params| *params != "[]").unwrap_or("{}");
         let Some(id) = envelope.id else {
             if params.starts_with('{') {
                 self.notification(&method, params, receiver);
             }
             return Ok(());
         };
-        let id = Id::parse(id.get())
-            .ok_or(Fault::Invalid("`id` must be an integer or a string of at most 1 KiB"))?;
+        let id =
+            Id::parse(id).ok_or(Fault::Invalid("`id` must be an integer or a string of at most 1 KiB"))?;
 
         self.running.admit(self, outbox, params.len()).await;
         let is_taken = self.running.has(&id);
@@ -184,18 +194,17 @@ impl Peer {
 
     /// Returns whether the message was a reply.
     fn reply(&self, envelope: &Envelope<'_>) -> bool {
-        let has_version = is_version(envelope.jsonrpc);
-        let id = envelope.id.and_then(|id| Id::parse(id.get()));
+        let has_version = envelope.has_version;
+        let id = envelope.id.and_then(Id::parse);
         let outcome = match (envelope.error, envelope.result) {
             // A line of a JSON log may well have an `error`, so that alone makes no reply.
-            (Some(error), _) if has_version => Err(match serde_json::from_str::<RpcError>(error.get()) {
+            (Some(error), _) if has_version => Err(match serde_json::from_str::<RpcError>(error) {
                 Ok(error) => Error::Rpc(error),
-                Err(_) => Error::invalid_reply(format_args!(
-                    "it is a malformed error, {}",
-                    Inert::long(error.get())
-                )),
+                Err(_) => {
+                    Error::invalid_reply(format_args!("it is a malformed error, {}", Inert::long(error)))
+                }
             }),
-            (None, Some(result)) if has_version || id.is_some() => Ok(result.get().to_owned()),
+            (None, Some(result)) if has_version || id.is_some() => Ok(result.to_owned()),
             (None, None) if has_version && id.is_some() && self.role == Role::Client => {
                 Err(Error::invalid_reply("it has neither `result` nor `error`"))
             }

@@ -19,6 +19,8 @@ pub(crate) struct Measure {
     /// Keys and values, with an empty array or object counting twice.
     pub values: usize,
     pub has_reserved_key: bool,
+    /// Where the colon of the outermost object's last member is.
+    pub last_colon: Option<usize>,
 }
 
 impl Measure {
@@ -40,6 +42,9 @@ impl Measure {
                 b',' => measure.values += 1,
                 b':' => {
                     measure.values += 1;
+                    if depth == 1 {
+                        measure.last_colon = Some(at);
+                    }
                     measure.has_reserved_key |= is_reserved(std::mem::take(&mut last_string));
                 }
                 _ => {}
@@ -84,7 +89,7 @@ mod tests {
     #[test]
     fn what_is_in_a_string_does_not_count() {
         let measure = Measure::of(br#"{"a":"[[[,:\"[[\\","b":[[1,"$serde_json::private::x"]]}"#);
-        assert_eq!(measure, Measure { depth: 3, values: 8, has_reserved_key: false });
+        assert_eq!(measure, Measure { depth: 3, values: 8, has_reserved_key: false, last_colon: Some(22) });
     }
 
     #[test]

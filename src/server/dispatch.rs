@@ -3,8 +3,6 @@
 use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
 
-use serde_json::value::RawValue;
-
 use super::entry::{Entry, Handler};
 use super::request::{Params, Request, required_text};
 use super::session::{ClientView, Receiving};
@@ -28,7 +26,7 @@ enum Plan {
     Run(Arc<dyn HasHandler>, Arguments),
     List(Method, usize),
     ListResources(usize),
-    Listen(SubscriptionFilter),
+    Listen(Box<SubscriptionFilter>),
 }
 
 enum Arguments {
@@ -56,7 +54,7 @@ impl Receiving<'_> {
         (text, params): (&str, &Params<'_>),
         responder: Responder,
     ) {
-        let meta = params.meta.unwrap_or_default();
+        let meta = params.meta;
         let log_level = meta.log_level.filter(|_| !client.revision.has_handshake()).map(level).transpose();
         let (plan, log_level) = match log_level
             .and_then(|log_level| Ok((self.plan(&client, name, method, text, params)?, log_level)))
@@ -71,9 +69,8 @@ impl Receiving<'_> {
         };
         let is_retry = (params.input_responses.is_some() || params.request_state.is_some())
             && method.is_some_and(Method::may_require_input);
-        let is_token = |token: &&RawValue| {
-            token.get().len() <= 1024
-                && token.get().starts_with(|c: char| c == '"' || c == '-' || c.is_ascii_digit())
+        let is_token = |token: &&str| {
+            token.len() <= 1024 && token.starts_with(|c: char| c == '"' || c == '-' || c.is_ascii_digit())
         };
         let request = |incoming: Arc<Incoming>| Request {
             core: Arc::clone(&self.session.core),
@@ -96,10 +93,10 @@ impl Receiving<'_> {
             let request = Arc::new(request(incoming));
             // Seated here and not in the task, so that a request that follows this one cannot be missed.
             let seat = match &plan {
-                Plan::Listen(filter) if may_acknowledge => Some(request.listen(filter)),
+                Plan::Listen(filter) if may_acknowledge => Some(Box::new(request.listen(filter))),
                 _ => None,
             };
-            async move {
+            move || async move {
                 match plan {
                     Plan::Run(entry, Arguments::Within(range)) => {
                         request.run(entry.handler(), &request.params[range], is_retry).await
@@ -111,7 +108,7 @@ impl Receiving<'_> {
                     Plan::ListResources(start) => Box::pin(request.list_resources(start)).await,
                     Plan::Reply(result) => Ok(result),
                     Plan::Listen(filter) => {
-                        let _seat = seat.unwrap_or_else(|| request.listen(&filter));
+                        let _seat = seat.unwrap_or_else(|| Box::new(request.listen(&filter)));
                         request.incoming.peer.closed().await;
                         Ok(request.end_of_subscription())
                     }
@@ -181,13 +178,13 @@ impl Receiving<'_> {
                 Ok(Plan::Run(entry, Arguments::Within(0..text.len())))
             }
             Method::SetLevel => {
-                *lock(&client.log_level) = level(params.level.unwrap_or(RawValue::NULL))?;
+                *lock(&client.log_level) = level(params.level.unwrap_or("null"))?;
                 Ok(done())
             }
             Method::Subscribe | Method::Unsubscribe => {
                 self.subscribe(&required_text(params.uri, "uri")?, method).map(|()| done())
             }
-            Method::Listen => self.accept_filter(client, params).map(Plan::Listen),
+            Method::Listen => self.accept_filter(client, params).map(Box::new).map(Plan::Listen),
             Method::Discover => {
                 Ok(Plan::Reply(core.result(revision, Some(core.settings.cache), 256, |result| {
                     result
@@ -249,8 +246,8 @@ impl Receiving<'_> {
         client: &ClientView,
         params: &Params<'_>,
     ) -> Result<SubscriptionFilter, RpcError> {
-        let asked: SubscriptionFilter =
-            serde_json::from_str(params.notifications.map_or("null", RawValue::get)).map_err(|_| {
+        let asked: SubscriptionFilter = serde_json::from_str(params.notifications.unwrap_or("null"))
+            .map_err(|_| {
                 RpcError::invalid_params("`notifications` must be an object that says what to listen for")
             })?;
         let lacks = |name: &&str| client.gate().capability(Role::Client, name).is_err();
@@ -341,8 +338,8 @@ fn start(params: &Params<'_>) -> Result<usize, RpcError> {
     required_text(Some(cursor), "cursor")?.parse().map_err(|_| super::lists::bad_cursor())
 }
 
-fn level(json: &RawValue) -> Result<LogLevel, RpcError> {
-    serde_json::from_str(json.get()).map_err(|_| {
+fn level(json: &str) -> Result<LogLevel, RpcError> {
+    serde_json::from_str(json).map_err(|_| {
         RpcError::invalid_params("a log level is a name of syslog's, from `debug` to `emergency`")
     })
 }

@@ -4,7 +4,6 @@ use std::borrow::Cow;
 use std::sync::{Arc, Mutex};
 
 use serde::Deserialize;
-use serde_json::value::RawValue;
 
 use super::builder::Core;
 use super::context::Sending;
@@ -12,11 +11,12 @@ use super::input::{Inputs, unique_page_id};
 use super::session::{ClientView, Origin};
 use super::{HandlerError, InputError};
 use crate::Role;
-use crate::connection::{Incoming, Members, lock, text, write_notification};
+use crate::connection::{Cursor, Incoming, Members, lock, text, unless_null, write_notification};
 use crate::negotiation::Requirement;
 use crate::protocol::method::Method;
-use crate::protocol::{ElicitUrlParams, LogLevel, LogMessage, Object, Progress, RawJson, RpcError, Shape};
-use crate::text::Inert;
+use crate::protocol::{
+    ElicitUrlParams, LogLevel, LogMessage, Object, Progress, RawJson, RpcError, Shape, meta_key,
+};
 
 pub(super) struct Request {
     pub core: Arc<Core>,
@@ -25,7 +25,7 @@ pub(super) struct Request {
     pub origin: Origin,
     pub method: Option<Method>,
     pub params: String,
-    pub progress_token: Option<Box<RawValue>>,
+    pub progress_token: Option<String>,
     /// From 2026-07-28 the level comes with the request. Before, it is the session's.
     pub log_level: Option<LogLevel>,
     pub last_progress: Mutex<f64>,
@@ -34,72 +34,98 @@ pub(super) struct Request {
 
 /// The parameters that the library itself reads, each still as text: an extension's request may
 /// have the same names with other types.
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Default)]
 pub(super) struct Params<'a> {
-    #[serde(borrow)]
-    pub name: Option<&'a RawValue>,
-    #[serde(borrow)]
-    pub uri: Option<&'a RawValue>,
-    #[serde(borrow)]
-    pub arguments: Option<&'a RawValue>,
-    #[serde(borrow)]
-    pub cursor: Option<&'a RawValue>,
-    #[serde(borrow)]
-    pub level: Option<&'a RawValue>,
-    #[serde(borrow)]
-    pub notifications: Option<&'a RawValue>,
-    #[serde(borrow)]
-    pub input_responses: Option<&'a RawValue>,
-    #[serde(borrow)]
-    pub request_state: Option<&'a RawValue>,
-    #[serde(borrow, rename = "_meta")]
-    pub meta: Option<Meta<'a>>,
+    pub name: Option<&'a str>,
+    pub uri: Option<&'a str>,
+    pub arguments: Option<&'a str>,
+    pub cursor: Option<&'a str>,
+    pub level: Option<&'a str>,
+    pub notifications: Option<&'a str>,
+    pub input_responses: Option<&'a str>,
+    pub request_state: Option<&'a str>,
+    pub meta: Meta<'a>,
 }
 
-#[derive(Default, Clone, Copy, Deserialize)]
-#[serde(default, expecting = "`_meta` to be an object")]
+#[derive(Default, Clone, Copy)]
 pub(super) struct Meta<'a> {
-    #[serde(borrow, rename = "io.modelcontextprotocol/protocolVersion")]
-    pub version: Option<&'a RawValue>,
-    #[serde(borrow, rename = "io.modelcontextprotocol/clientCapabilities")]
-    pub capabilities: Option<&'a RawValue>,
-    #[serde(borrow, rename = "io.modelcontextprotocol/clientInfo")]
-    pub info: Option<&'a RawValue>,
-    #[serde(borrow, rename = "io.modelcontextprotocol/logLevel")]
-    pub log_level: Option<&'a RawValue>,
-    #[serde(borrow, rename = "progressToken")]
-    pub progress_token: Option<&'a RawValue>,
+    pub version: Option<&'a str>,
+    pub capabilities: Option<&'a str>,
+    pub info: Option<&'a str>,
+    pub log_level: Option<&'a str>,
+    pub progress_token: Option<&'a str>,
 }
 
 /// The string that a parameter must be.
-pub(super) fn required_text<'a>(value: Option<&'a RawValue>, name: &str) -> Result<Cow<'a, str>, RpcError> {
-    value
-        .and_then(|value| text(value.get()))
-        .ok_or_else(|| RpcError::invalid_params(format_args!("`{name}` must be a string")))
+pub(super) fn required_text<'a>(value: Option<&'a str>, name: &str) -> Result<Cow<'a, str>, RpcError> {
+    value.and_then(text).ok_or_else(|| RpcError::invalid_params(format_args!("`{name}` must be a string")))
 }
 
 impl<'a> Params<'a> {
-    pub(super) fn parse(text: &'a str) -> Result<Self, RpcError> {
-        serde_json::from_str(text).map_err(|error| RpcError::invalid_params(Inert::long(&error.to_string())))
+    pub(super) fn parse(json: &'a str) -> Result<Self, RpcError> {
+        let mut meta = Meta::default();
+        let read = |key: &str, cursor: &mut Cursor<'a>| match key {
+            "_meta" if cursor.rest().starts_with('{') => {
+                Meta::read(cursor).map(|read| meta = read).and(Some(""))
+            }
+            "_meta" => cursor.value().filter(|json| matches!(*json, "null" | "[]")),
+            _ => cursor.value(),
+        };
+        let keys = [
+            "name",
+            "arguments",
+            "_meta",
+            "uri",
+            "cursor",
+            "level",
+            "notifications",
+            "inputResponses",
+            "requestState",
+        ];
+        let found = Cursor::new(json).object(keys, read).ok_or_else(|| {
+            RpcError::invalid_params("`_meta` must be an object, and no key may be given twice")
+        })?;
+        let [name, arguments, _, uri, cursor, level, notifications, input_responses, request_state] =
+            found.map(unless_null);
+        Ok(Params {
+            name,
+            uri,
+            arguments,
+            cursor,
+            level,
+            notifications,
+            input_responses,
+            request_state,
+            meta,
+        })
     }
 
     /// PHP writes an empty object as `[]`.
     pub(super) fn arguments(&self) -> &str {
-        self.arguments.map(RawValue::get).filter(|json| *json != "[]").unwrap_or("{}")
+        self.arguments.filter(|json| *json != "[]").unwrap_or("{}")
+    }
+}
+
+impl<'a> Meta<'a> {
+    fn read(cursor: &mut Cursor<'a>) -> Option<Self> {
+        use meta_key::{CLIENT_CAPABILITIES, CLIENT_INFO, LOG_LEVEL, PROTOCOL_VERSION};
+        let keys = [PROTOCOL_VERSION, CLIENT_CAPABILITIES, CLIENT_INFO, LOG_LEVEL, "progressToken"];
+        let [version, capabilities, info, log_level, progress_token] =
+            cursor.object(keys, |_, cursor| cursor.value())?.map(unless_null);
+        Some(Meta { version, capabilities, info, log_level, progress_token })
     }
 }
 
 impl Request {
     pub(super) fn parsed(&self) -> Params<'_> {
-        serde_json::from_str(&self.params).unwrap_or_default()
+        Params::parse(&self.params).unwrap_or_default()
     }
 
     /// The name or the URI that the request is about.
     pub(super) fn subject(&self) -> Cow<'_, str> {
         let params = self.parsed();
         let subject = if self.method == Some(Method::ResourcesRead) { params.uri } else { params.name };
-        subject.and_then(|subject| text(subject.get())).unwrap_or_default()
+        subject.and_then(text).unwrap_or_default()
     }
 
     pub(super) fn meta(&self) -> Object {
@@ -138,7 +164,7 @@ impl Request {
             report.total.take_if(|total| !total.is_finite());
             report.shape(request.client.revision);
             Some(Members::text(128, |params| {
-                _ = params.raw("progressToken", token.get()).merge(RawJson::of(&report).as_str())
+                _ = params.raw("progressToken", token).merge(RawJson::of(&report).as_str())
             }))
         })
     }

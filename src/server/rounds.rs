@@ -124,7 +124,7 @@ impl Request {
     fn resume(&self) -> Result<(), RpcError> {
         let params = self.parsed();
         let mut responses: BTreeMap<String, RawJson> =
-            serde_json::from_str(params.input_responses.map_or("{}", |json| json.get()))
+            serde_json::from_str(params.input_responses.unwrap_or("{}"))
                 .ok()
                 .filter(|responses: &BTreeMap<_, RawJson>| responses.values().all(RawJson::is_object))
                 .ok_or_else(|| {

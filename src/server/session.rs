@@ -3,7 +3,6 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
-use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::builder::Core;
@@ -198,7 +197,7 @@ impl Session {
     /// Whether a request says that it stands alone, to a server that can take it so.
     fn is_stateless(&self, meta: Meta<'_>, method: Option<Method>) -> bool {
         let names_handshake =
-            |version: &RawValue| serde_json::from_str(version.get()).is_ok_and(Revision::has_handshake);
+            |version: &str| serde_json::from_str(version).is_ok_and(Revision::has_handshake);
         self.core.newest(false).is_some()
             && match meta.version {
                 Some(version) => {
@@ -215,8 +214,7 @@ impl Session {
     }
 
     pub(super) fn stateless_client(&self, meta: Meta<'_>) -> Result<Arc<ClientView>, RpcError> {
-        let written =
-            [meta.version, meta.capabilities, meta.info].map(|member| member.map_or("null", RawValue::get));
+        let written = [meta.version, meta.capabilities, meta.info].map(|member| member.unwrap_or("null"));
         if let Some(client) = self.recent.find(written) {
             return Ok(client);
         }
@@ -282,7 +280,7 @@ impl Receiving<'_> {
     /// Answers a request in the era that it belongs to.
     pub(super) fn route(&self, name: &str, text: &str, params: &Params<'_>, responder: Responder) {
         let (session, method) = (self.session, Method::parse(name));
-        let meta = params.meta.unwrap_or_default();
+        let meta = params.meta;
         let client = match method {
             _ if session.is_stateless(meta, method) => session.stateless_client(meta),
             Some(Method::Initialize) => return session.initialize(text, responder),

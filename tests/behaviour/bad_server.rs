@@ -190,3 +190,25 @@ async fn a_server_that_ends_in_the_middle_of_a_reply_has_closed() {
     fake.hang_up();
     assert!(matches!(call.await.unwrap(), Err(Error::Closed(_))));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_long_result_is_read_wherever_it_stands_and_a_fault_in_it_fails_the_call() {
+    let prompts = json!({"prompts": (0..200).map(|n| json!({"name": n.to_string()})).collect::<Vec<_>>()});
+    for (layout, is_valid) in [
+        (r#"{"jsonrpc":"2.0","id":ID,"result" : PAGE }"#, true),
+        (r#"{"result":PAGE,"jsonrpc":"2.0","id":ID}"#, true),
+        (r#"{"jsonrpc":"2.0","id":ID,"result":PAGE,"error":null,"x":{}}"#, true),
+        (r#"{"jsonrpc":"2.0","id":ID,"result":PAGE,"x"}"#, false),
+        (r#"{"jsonrpc":"2.0","id":ID,"result":PAGE}}"#, false),
+    ] {
+        let (fake, reply) =
+            (Fake::handshake(json!({"prompts": {}})), layout.replace("PAGE", &prompts.to_string()));
+        fake.on("prompts/list", move |request| {
+            (reply.replace("ID", &request["id"].to_string()) + "\n").into()
+        });
+        match client().connect::<Prompts>(fake.start()).await.unwrap().prompts_list().await {
+            Ok(listed) => assert_eq!((listed.len(), is_valid), (200, true), "{layout}"),
+            Err(error) => assert!(matches!(error, Error::InvalidReply(_)) && !is_valid, "{layout}: {error}"),
+        }
+    }
+}

@@ -3,7 +3,6 @@
 use std::sync::{Arc, OnceLock};
 
 use http::{HeaderMap, StatusCode};
-use serde_json::value::RawValue;
 
 use super::mirrors;
 use crate::connection::{Receiver, Responder};
@@ -98,10 +97,10 @@ impl Posted<'_> {
     }
 
     /// Either the header or the body can say so, so that neither gets a request past the other's checks.
-    fn is_stateless(&self, method: Option<Method>, version: Option<&RawValue>) -> bool {
+    fn is_stateless(&self, method: Option<Method>, version: Option<&str>) -> bool {
         let core = &self.receiving.session.core;
         let names_handshake =
-            |version: &RawValue| serde_json::from_str(version.get()).is_ok_and(Revision::has_handshake);
+            |version: &str| serde_json::from_str(version).is_ok_and(Revision::has_handshake);
         core.newest(false).is_some()
             && match (version, method) {
                 (Some(version), _) if !names_handshake(version) => true,
@@ -119,8 +118,7 @@ impl Posted<'_> {
         text: &str,
         params: &Params<'_>,
     ) -> Result<Option<Arc<ClientView>>, RpcError> {
-        let (session, method, meta) =
-            (self.receiving.session, Method::parse(name), params.meta.unwrap_or_default());
+        let (session, method, meta) = (self.receiving.session, Method::parse(name), params.meta);
         let invalid = |message| Err(RpcError::new(RpcError::INVALID_REQUEST, message));
         if self.is_stateless(method, meta.version) {
             mirrors::check_version(self.headers, meta.version)?;

@@ -17,8 +17,8 @@ use crate::text::Inert;
 use crate::transport::http::headers::{METHOD, Mirror, NAME, PROTOCOL_VERSION, decode, named_by};
 
 /// A body without a revision is left to the negotiation, which has another error for it.
-pub(super) fn check_version(headers: &HeaderMap, version: Option<&RawValue>) -> Result<(), RpcError> {
-    let Some(version) = version.and_then(|version| text(version.get())) else { return Ok(()) };
+pub(super) fn check_version(headers: &HeaderMap, version: Option<&str>) -> Result<(), RpcError> {
+    let Some(version) = version.and_then(text) else { return Ok(()) };
     check(headers, &PROTOCOL_VERSION, Some(&version))
 }
 
@@ -42,7 +42,7 @@ pub(super) fn check_request(
         None => return Ok(()),
     };
     // Without its subject the request fails anyway, with an error that says so.
-    let Some(subject) = subject.and_then(|subject| text(subject.get())) else { return Ok(()) };
+    let Some(subject) = subject.and_then(text) else { return Ok(()) };
     check(headers, &NAME, Some(&subject))?;
     match method {
         Some(Method::ToolsCall) => check_arguments(headers, core, &subject, params.arguments()),
@@ -57,8 +57,7 @@ fn check_arguments(headers: &HeaderMap, core: &Core, tool: &str, arguments: &str
         let argument = mirror.text_in(arguments).map_err(mismatch)?;
         check(headers, &mirror.header, argument.as_deref()).or_else(|error| {
             // An integer is compared as a number, so `42.0` is `42`.
-            let json =
-                mirror.path.iter().try_fold(arguments, |json, key| member(json, key).map(RawValue::get));
+            let json = mirror.path.iter().try_fold(arguments, |json, key| member(json, key));
             let (number, sent) =
                 (json.and_then(|json| json.parse::<f64>().ok()), sent(headers, &mirror.header)?);
             let is_equal =
@@ -111,8 +110,8 @@ fn sent<'a>(headers: &'a HeaderMap, name: &HeaderName) -> Result<Option<Cow<'a, 
     })
 }
 
-fn member<'a>(object: &'a str, key: &str) -> Option<&'a RawValue> {
-    serde_json::from_str::<HashMap<String, &RawValue>>(object).ok()?.remove(key)
+fn member<'a>(object: &'a str, key: &str) -> Option<&'a str> {
+    serde_json::from_str::<HashMap<String, &RawValue>>(object).ok()?.remove(key).map(RawValue::get)
 }
 
 fn mismatch(message: String) -> RpcError {

@@ -115,7 +115,7 @@ impl Exchange {
     }
 
     fn failure_in(&self, message: &[u8]) -> Option<Failure> {
-        serde_json::from_str(self.conversation.shared.peer.text_within_limits(message).ok()?).ok()
+        serde_json::from_str(self.conversation.shared.peer.text_within_limits(message).ok()?.0).ok()
     }
 
     async fn read_stream(&self, response: Response) -> Result<(), Error> {
