@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::listing::Page;
 use super::operation::{Operation, Subject};
-use crate::negotiation::{Drift, Gate, ItemKind, Refusal};
+use crate::negotiation::{Drift, Gate, ItemKind, Record, Refusal};
 use crate::protocol::method::Method;
 use crate::protocol::{
     ListPromptsResult, ListResourceTemplatesResult, ListResourcesResult, ListToolsResult, Tool,
@@ -39,24 +39,28 @@ filtered! {
 }
 
 impl Operation {
-    /// Of items with one name, only the first is kept.
     pub(super) fn keep_usable<P: Filtered>(&self, items: &mut Vec<P::Item>) -> Result<(), Error> {
+        self.keep_usable_if::<P>(items, |_, _| true)
+    }
+
+    /// Of items with one name, only the first is kept.
+    fn keep_usable_if<P: Filtered>(
+        &self,
+        items: &mut Vec<P::Item>,
+        fits: fn(&Record, &P::Item) -> bool,
+    ) -> Result<(), Error> {
         let state = self.check(Subject::Method(P::METHOD))?;
         state.check_expected()?;
-        let (gate, mut seen) = (self.gate(&state), HashSet::with_capacity(items.len()));
-        let names = items.iter().map(P::name);
-        let kept: Vec<bool> = names.map(|name| P::check(gate, name).is_ok() && seen.insert(name)).collect();
-        let mut kept = kept.into_iter();
-        items.retain(|_| kept.next() == Some(true));
+        let gate = self.gate(&state);
+        keep_first(items, P::name, |item| fits(&state.record, item) && P::check(gate, P::name(item)).is_ok());
         Ok(())
     }
 
     /// A tool is shown only as the record has it, which is the definition that was judged.
     pub(super) fn keep_usable_tools(&self, tools: &mut Vec<Tool>) -> Result<(), Error> {
-        let state = self.session.state();
-        drop_namesakes(tools);
-        tools.retain(|tool| state.record.listed.tool(&tool.name) == Some(tool));
-        self.keep_usable::<ListToolsResult>(tools)
+        self.keep_usable_if::<ListToolsResult>(tools, |record, tool| {
+            record.listed.tool(&tool.name) == Some(tool)
+        })
     }
 
     /// What the connection may use, a restricted handle may still not.
@@ -84,7 +88,7 @@ impl Operation {
     /// One page cannot be judged alone: a surprise on it has the whole list read again.
     pub(super) async fn tools_page(&mut self, cursor: Option<&str>) -> Result<ListToolsResult, Error> {
         let (mut page, _) = self.page::<ListToolsResult>(cursor).await?;
-        drop_namesakes(&mut page.tools);
+        keep_first(&mut page.tools, ListToolsResult::name, |_| true);
         let state = self.session.state();
         if page.tools.iter().any(|tool| state.record.listed.tool(&tool.name) != Some(tool)) {
             self.session.list_changed(ItemKind::Tool);
@@ -95,9 +99,11 @@ impl Operation {
     }
 }
 
-/// Comparing each of many namesakes with one large definition would take quadratic time.
-fn drop_namesakes(tools: &mut Vec<Tool>) {
-    let mut seen = HashSet::with_capacity(tools.len());
-    let mut is_first = tools.iter().map(|tool| seen.insert(&tool.name)).collect::<Vec<_>>().into_iter();
-    tools.retain(|_| is_first.next() == Some(true));
+/// Keeps the first item of each name, if it `fits`. Comparing each of many namesakes with one large
+/// definition would take quadratic time.
+fn keep_first<T>(items: &mut Vec<T>, name: fn(&T) -> &str, fits: impl Fn(&T) -> bool) {
+    let mut seen = HashSet::with_capacity(items.len());
+    let kept: Vec<_> = items.iter().map(|item| seen.insert(name(item)) && fits(item)).collect();
+    let mut kept = kept.into_iter();
+    items.retain(|_| kept.next() == Some(true));
 }

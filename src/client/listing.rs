@@ -160,7 +160,9 @@ impl Operation {
             cursor = page.next_cursor().map(str::to_owned);
             let goes_round = cursor.as_ref().is_some_and(|cursor| !seen.insert(cursor.clone()));
             // A server that has gone round starts again at its first page, or stays on its last.
-            if !(goes_round
+            if listing.items.is_empty() {
+                listing.items = std::mem::take(page.items());
+            } else if !(goes_round
                 && (listing.items.starts_with(page.items()) || listing.items.ends_with(page.items())))
             {
                 listing.items.append(page.items());

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use memchr::memmem::Finder;
-use memchr::{memchr_iter, memchr2_iter};
+use memchr::{memchr, memchr2_iter};
 
 /// serde_json parses the string under such a key as a document of its own, which no limit has seen.
 const RESERVED: &str = "$serde_json::private::";
@@ -71,9 +71,15 @@ impl Measure {
 
 /// The string that `json` begins with, and its quotes. All of `json` if it does not end.
 fn string_at(json: &[u8]) -> &[u8] {
-    let is_escaped = |at: usize| json[..at].iter().rev().take_while(|byte| **byte == b'\\').count() % 2 == 1;
-    let end = memchr_iter(b'"', &json[1..]).map(|found| found + 1).find(|at| !is_escaped(*at));
-    end.map_or(json, |end| &json[..=end])
+    let mut end = 1;
+    while let Some(found) = memchr(b'"', &json[end..]) {
+        let backslashes = json[..end + found].iter().rev().take_while(|byte| **byte == b'\\').count();
+        end += found + 1;
+        if backslashes % 2 == 0 {
+            return &json[..end];
+        }
+    }
+    json
 }
 
 fn is_reserved(key: &[u8]) -> bool {
