@@ -129,7 +129,8 @@ def size() -> None:
 
 
 def markers() -> None:
-    for count in (200, 500):
+    # The set of one shows what so many calls cost by themselves.
+    for count, repeats in ((200, 1), (500, 1), (1, 200)):
         names = [f"M{index}" for index in range(count)]
         source = template(
             "markers.rs",
@@ -138,12 +139,13 @@ def markers() -> None:
             "async fn call_each(client: &Client<All>) -> Result<(), Error> {",
             *(
                 f"client.request(Query::<{name}> {{ marker: PhantomData }}).await?;"
-                for name in names
+                for name in names * repeats
             ),
             "Ok(()) }",
         )
         crate = Crate(f"markers-{count}", [ours("client", "contract"), TOKIO, SERDE], source)
-        print(f"{count} markers, one call each: cargo check {crate.check_seconds():.2f} s")
+        seconds = crate.check_seconds()
+        print(f"a set of {count}, {count * repeats} calls: cargo check {seconds:.2f} s")
 
 
 def contract() -> None:
