@@ -3,7 +3,7 @@
 //! Each argument is one server's command line:
 //!
 //! ```sh
-//! cargo run -p host -- 'mcp-server-everything' 'mcp-server-filesystem ./docs' 'mcp-server-git'
+//! cargo run --example host -- 'mcp-server-everything' 'mcp-server-filesystem ./docs' 'mcp-server-git'
 //! ```
 
 use std::error::Error;
