@@ -267,7 +267,7 @@ impl Running {
         }
         if !table.has_room(peer, incoming.bytes) {
             let message =
-                format_args!("{} requests are running; send this one again when one has ended", table.busy());
+                format!("{} requests are running; send this one again when one has ended", table.busy());
             return Err(RpcError::internal(message));
         }
         table.standing += usize::from(incoming.subscriptions > 0);
