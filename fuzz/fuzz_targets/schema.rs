@@ -22,12 +22,12 @@ fn check(choices: &mut Choices<'_>) {
     let (input, output) = (schema(choices, 4), schema(choices, 4));
     let model = mapping::map(&input, Some(&output));
     assert_eq!(model, mapping::map(&input, Some(&output)));
-    assert_identifiers(model.items.iter().skip(Model::ARGUMENTS + 1).map(|item| &item.name));
+    assert_identifiers("", model.items.iter().skip(Model::ARGUMENTS + 1).map(|item| &item.name));
     let mut sized = HashSet::new();
     for (index, item) in model.items.iter().enumerate() {
         match &item.shape {
-            Shape::Struct(shape) => assert_identifiers(shape.fields.iter().map(|field| &field.name)),
-            Shape::Enum(variants) => assert_identifiers(variants.iter().map(|variant| &variant.name)),
+            Shape::Struct(shape) => assert_identifiers("r#", shape.fields.iter().map(|field| &field.name)),
+            Shape::Enum(variants) => assert_identifiers("", variants.iter().map(|variant| &variant.name)),
         }
         assert_sized(&model.items, index, 0, &mut sized);
     }
@@ -59,11 +59,12 @@ fn schema(choices: &mut Choices<'_>, depth: usize) -> serde_json::Value {
     made
 }
 
-fn assert_identifiers<'a>(names: impl Iterator<Item = &'a String>) {
+/// The macro writes a field that is a keyword as a raw identifier, so fields have the `prefix` of one.
+fn assert_identifiers<'a>(prefix: &str, names: impl Iterator<Item = &'a String>) {
     let mut seen = HashSet::new();
     for name in names {
-        let is_valid = syn::parse_str::<syn::Ident>(name).is_ok();
-        assert!(is_valid && seen.insert(name.trim_start_matches("r#")), "{name:?}");
+        let is_valid = syn::parse_str::<syn::Ident>(&format!("{prefix}{name}")).is_ok();
+        assert!(is_valid && seen.insert(name), "{name:?}");
     }
 }
 
