@@ -17,31 +17,31 @@ pub(crate) use debug_as_display;
 
 /// Displays text with its control characters escaped, cut at a length.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Inert<'a> {
+pub(crate) struct Escaped<'a> {
     text: &'a str,
-    most_chars: usize,
+    max_chars: usize,
 }
 
-impl<'a> Inert<'a> {
+impl<'a> Escaped<'a> {
     /// For a name.
     pub(crate) fn new(text: &'a str) -> Self {
-        Inert { text, most_chars: 200 }
+        Escaped { text, max_chars: 200 }
     }
 
     /// For a sentence or a line of a log.
     pub(crate) fn long(text: &'a str) -> Self {
-        Inert { text, most_chars: 2000 }
+        Escaped { text, max_chars: 2000 }
     }
 
     pub(crate) fn whole(text: &'a str) -> Self {
-        Inert { text, most_chars: usize::MAX }
+        Escaped { text, max_chars: usize::MAX }
     }
 }
 
-impl fmt::Display for Inert<'_> {
+impl fmt::Display for Escaped<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut chars = self.text.chars();
-        for c in chars.by_ref().take(self.most_chars) {
+        for c in chars.by_ref().take(self.max_chars) {
             match c {
                 '"' | '\'' | '\\' => f.write_char(c)?,
                 // This also covers what reorders or hides text, such as U+202E.
@@ -52,23 +52,23 @@ impl fmt::Display for Inert<'_> {
     }
 }
 
-/// The same JSON, with `\u` escapes for each character that [`Inert`] would escape.
-pub(crate) fn inert_json(json: &str) -> String {
-    let mut inert = String::with_capacity(json.len());
+/// The same JSON, with `\u` escapes for each character that [`Escaped`] would escape.
+pub(crate) fn escape_json(json: &str) -> String {
+    let mut escaped = String::with_capacity(json.len());
     for c in json.chars() {
         if c.escape_debug().len() == 1 || matches!(c, '"' | '\'' | '\\' | '\n') {
-            inert.push(c);
+            escaped.push(c);
         } else {
-            inert.extend(c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")));
+            escaped.extend(c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")));
         }
     }
-    inert
+    escaped
 }
 
 /// Up to twenty names in backticks, and how many more there are.
 pub(crate) fn quoted_list<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
     let mut names = names.into_iter();
-    let shown: Vec<_> = names.by_ref().take(20).map(|name| format!("`{}`", Inert::new(name))).collect();
+    let shown: Vec<_> = names.by_ref().take(20).map(|name| format!("`{}`", Escaped::new(name))).collect();
     match (shown.is_empty(), names.count()) {
         (true, _) => "none".to_owned(),
         (false, 0) => shown.join(", "),
@@ -82,12 +82,12 @@ mod tests {
 
     #[test]
     fn escapes_what_a_terminal_would_obey() {
-        let shown = Inert::new("a\u{1b}[2J\n\u{202e}\u{9b}é \"b\"").to_string();
+        let shown = Escaped::new("a\u{1b}[2J\n\u{202e}\u{9b}é \"b\"").to_string();
         assert_eq!(shown, r#"a\u{1b}[2J\n\u{202e}\u{9b}é "b""#);
     }
 
     #[test]
     fn cuts_long_text() {
-        assert_eq!(Inert::new(&"é".repeat(500)).to_string(), format!("{}…", "é".repeat(200)));
+        assert_eq!(Escaped::new(&"é".repeat(500)).to_string(), format!("{}…", "é".repeat(200)));
     }
 }

@@ -13,7 +13,7 @@ use crate::policy::{Definition, Difference, Digest};
 use crate::protocol::Tool;
 
 /// The questions that one session asks. Each answer is kept, and a server can make up names without end.
-const MOST_APPROVALS: usize = 10_000;
+const MAX_APPROVALS: usize = 10_000;
 
 pub(super) type Approver = Arc<dyn Fn(Approval) -> BoxFuture<bool> + Send + Sync>;
 
@@ -93,8 +93,8 @@ impl Session {
             {
                 continue;
             }
-            if answered.count >= MOST_APPROVALS {
-                self.warn(format!("{MOST_APPROVALS} approvals have been asked for; the rest is withheld"));
+            if answered.count >= MAX_APPROVALS {
+                self.warn(format!("{MAX_APPROVALS} approvals have been asked for; the rest is withheld"));
                 break;
             }
             answered.count += 1;

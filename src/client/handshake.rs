@@ -17,7 +17,7 @@ use crate::{Error, Role};
 
 /// The servers that ignored the probe or died of it, by `Target::identity`. The oldest are forgotten.
 static UPSET_BY_PROBE: Mutex<VecDeque<u64>> = Mutex::new(VecDeque::new());
-const MOST_REMEMBERED: usize = 256;
+const MAX_REMEMBERED: usize = 256;
 
 /// What the server said, and what we had advertised to it.
 pub(super) struct Meeting {
@@ -55,7 +55,7 @@ pub(super) fn remember(identity: u64, is_upset: bool) {
     let mut known = lock(&UPSET_BY_PROBE);
     known.retain(|other| *other != identity);
     known.extend(is_upset.then_some(identity));
-    if known.len() > MOST_REMEMBERED {
+    if known.len() > MAX_REMEMBERED {
         known.pop_front();
     }
 }

@@ -17,7 +17,7 @@ use crate::protocol::{
     ListPromptsResult, ListResourceTemplatesResult, ListResourcesResult, ListToolsResult, Prompt, RawJson,
     Resource, ResourceTemplate, TaskState, Tool, from_peer,
 };
-use crate::text::Inert;
+use crate::text::Escaped;
 
 /// The result of a list method.
 pub(super) trait Page: DeserializeOwned + Send {
@@ -114,12 +114,12 @@ impl Operation {
                         name: String,
                     }
                     let name = serde_json::from_str(item.get())
-                        .map(|Named { name }| format!(" `{}`", Inert::new(&name)));
+                        .map(|Named { name }| format!(" `{}`", Escaped::new(&name)));
                     let (name, cause) = (name.unwrap_or_default(), without_value(&error));
                     self.session.warn(format!(
                         "the item{name} of `{}` is skipped: {}",
                         P::METHOD.name(),
-                        Inert::new(&cause)
+                        Escaped::new(&cause)
                     ));
                 }
             }

@@ -25,7 +25,7 @@ use crate::{Capability, Error, Policy, Role};
 
 /// How often a request waits for a list that has changed once more. Some servers announce a change
 /// with every listing, and one that means harm could change a tool without any notice.
-const MOST_RELISTINGS: usize = 2;
+const MAX_RELISTINGS: usize = 2;
 
 /// One call in progress, which may take several requests.
 pub(super) struct Operation {
@@ -267,7 +267,7 @@ impl Operation {
         let peer = Arc::clone(&self.session.peer);
         let mut _turn = peer.turn().await;
         // A notice may have come while the call waited for a listing, an approval or its turn.
-        for _ in 0..MOST_RELISTINGS {
+        for _ in 0..MAX_RELISTINGS {
             if !self.is_behind(subject, ItemKind::Tool) && !self.is_behind(subject, ItemKind::Prompt) {
                 break;
             }

@@ -15,7 +15,7 @@ use crate::negotiation::Gate;
 use crate::protocol::Tool;
 use crate::protocol::method::Method;
 use crate::revision::Revision;
-use crate::text::Inert;
+use crate::text::Escaped;
 use crate::transport::http::client::Owner;
 use crate::transport::http::headers::Mirror;
 use crate::{Error, Role};
@@ -70,7 +70,7 @@ impl Session {
         if self.config.is_over_http && !self.state().revision.has_handshake() {
             tools.retain(|tool| {
                 let skip = |cause: &String| {
-                    self.warn(format!("the tool `{}` is skipped: {cause}", Inert::new(&tool.name)))
+                    self.warn(format!("the tool `{}` is skipped: {cause}", Escaped::new(&tool.name)))
                 };
                 Mirror::all_in(tool.input_schema.as_str()).inspect_err(skip).is_ok()
             });

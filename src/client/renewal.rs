@@ -24,7 +24,7 @@ use crate::protocol::method::Method;
 use crate::transport::http::client::{Fault, HttpError};
 
 /// How often one request is sent again, each time because it provably did not run.
-const MOST_RESENDS: u32 = 2;
+const MAX_RESENDS: u32 = 2;
 /// A server that lacks a method and goes on advertising it is asked no more often than this.
 const DOUBT_PAUSE: Duration = Duration::from_secs(30);
 /// The first and the longest pause before an attempt that no call is waiting for.
@@ -263,7 +263,7 @@ impl Operation {
             }
             match &error {
                 Error::Http(http) => match (http.fault(), subject) {
-                    (Fault::Lapsed(..), _) if resends < MOST_RESENDS => {
+                    (Fault::Lapsed(..), _) if resends < MAX_RESENDS => {
                         let had_handshake = session.state().revision.has_handshake();
                         session.renewed().await?;
                         // The two eras ask for a task in different words.
@@ -275,7 +275,7 @@ impl Operation {
                         Ok(())
                     }
                     // The tool may have come to mirror other arguments.
-                    (Fault::WrongHeaders(_), Subject::Tool(..)) if resends < MOST_RESENDS => {
+                    (Fault::WrongHeaders(_), Subject::Tool(..)) if resends < MAX_RESENDS => {
                         session.list_changed(ItemKind::Tool);
                         session.refresh_if_stale(ItemKind::Tool).await
                     }

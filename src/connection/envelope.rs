@@ -6,7 +6,7 @@ use super::{Cursor, unless_null};
 use crate::protocol::RpcError;
 
 /// An id is echoed in the reply, so a long one would let a small allowance of replies grow large.
-pub(super) const MOST_ID_BYTES: usize = 1024;
+pub(super) const MAX_ID_BYTES: usize = 1024;
 
 /// The members of a message, each still as text.
 pub(super) struct Envelope<'a> {
@@ -49,7 +49,7 @@ pub(crate) enum Id {
 impl Id {
     /// `None` unless `json` is an integer or a string of a sane length.
     pub(super) fn parse(json: &str) -> Option<Id> {
-        if json.len() > MOST_ID_BYTES {
+        if json.len() > MAX_ID_BYTES {
             return None;
         }
         let digits = json.strip_suffix(".0").unwrap_or(json);

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use crate::negotiation::{NegotiationError, Refusal, Unproven};
 use crate::protocol::{CallToolResult, RpcError};
-use crate::text::{Inert, debug_as_display};
+use crate::text::{Escaped, debug_as_display};
 
 /// Why a call failed. The session goes on, unless this is [`Closed`](Error::Closed).
 #[derive(thiserror::Error)]
@@ -40,7 +40,7 @@ pub enum Error {
         answer: RpcError,
     },
     /// A contract's tool reported that it failed.
-    #[error("the tool failed: {}", Inert::long(&.0.text()))]
+    #[error("the tool failed: {}", Escaped::long(&.0.text()))]
     ToolFailed(Box<CallToolResult>),
     /// The server asked for input in the course of the call, and our handler gave this error.
     #[error("the server asked for input, and our handler refused: {0}")]
@@ -51,7 +51,7 @@ pub enum Error {
     /// No answer came in time. The request has been cancelled, but may have taken effect.
     #[error(
         "`{}` got no answer within {after:?}; check the peer, or set a longer timeout",
-        Inert::new(method)
+        Escaped::new(method)
     )]
     #[non_exhaustive]
     Timeout {
@@ -61,10 +61,10 @@ pub enum Error {
         after: Duration,
     },
     /// The peer's answer breaks the protocol.
-    #[error("the peer's answer is not usable: {}", Inert::long(.0))]
+    #[error("the peer's answer is not usable: {}", Escaped::long(.0))]
     InvalidReply(String),
     /// What was passed to the call cannot be sent.
-    #[error("the call was not sent: {}", Inert::long(.0))]
+    #[error("the call was not sent: {}", Escaped::long(.0))]
     InvalidCall(String),
     /// The peer went past one of the [`Limits`](crate::Limits).
     #[error(
@@ -78,7 +78,7 @@ pub enum Error {
         most: usize,
     },
     /// The server's program could not be started.
-    #[error("`{}` could not be started: {cause}; check the command and its folder", Inert::new(program))]
+    #[error("`{}` could not be started: {cause}; check the command and its folder", Escaped::new(program))]
     #[non_exhaustive]
     Spawn {
         /// The program.
@@ -167,14 +167,14 @@ impl std::error::Error for Closed {}
 debug_as_display!(Error, Closed);
 
 impl Output {
-    pub(crate) const MOST_LINES: usize = 20;
-    pub(crate) const MOST_LINE_BYTES: usize = 1000;
+    pub(crate) const MAX_LINES: usize = 20;
+    pub(crate) const MAX_LINE_BYTES: usize = 1000;
 
     pub(crate) fn keep(lines: &mut VecDeque<String>, line: &[u8]) {
-        if lines.len() == Output::MOST_LINES {
+        if lines.len() == Output::MAX_LINES {
             lines.pop_front();
         }
-        let line = line.get(..Output::MOST_LINE_BYTES).unwrap_or(line);
+        let line = line.get(..Output::MAX_LINE_BYTES).unwrap_or(line);
         lines.push_back(String::from_utf8_lossy(line.trim_ascii_end()).into_owned());
     }
 }
@@ -188,7 +188,7 @@ impl fmt::Display for Output {
             if !lines.is_empty() {
                 write!(f, "\nits last lines of {title}:")?;
             }
-            lines.iter().try_for_each(|line| write!(f, "\n  | {}", Inert::long(line)))?;
+            lines.iter().try_for_each(|line| write!(f, "\n  | {}", Escaped::long(line)))?;
         }
         Ok(())
     }

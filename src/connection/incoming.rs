@@ -15,13 +15,13 @@ use super::envelope::{Id, write_reply};
 use super::outbox::Hold;
 use super::{Outbox, Peer, lock};
 use crate::protocol::RpcError;
-use crate::text::Inert;
+use crate::text::Escaped;
 
 /// How long a request past the limit waits for a running one to end.
 const PATIENCE: Duration = Duration::from_millis(250);
 
 /// The most that an error made without a handler may say. Beyond that it echoes the request.
-const MOST_ERROR_BYTES: usize = 16 << 10;
+const MAX_ERROR_BYTES: usize = 16 << 10;
 
 /// Answers one request, at once or from a task of its own.
 pub(crate) struct Responder {
@@ -88,8 +88,8 @@ impl Responder {
         let size = |error: &RpcError| {
             error.message.len() + error.data.as_ref().map_or(0, |data| data.as_str().len())
         };
-        let cut = outcome.err().filter(|error| size(error) > MOST_ERROR_BYTES);
-        let cut = cut.map(|error| RpcError::new(error.code, Inert::long(&error.message)));
+        let cut = outcome.err().filter(|error| size(error) > MAX_ERROR_BYTES);
+        let cut = cut.map(|error| RpcError::new(error.code, Escaped::long(&error.message)));
         self.destination.send(Some(Some(&self.id)), cut.as_ref().map_or(outcome, Err));
     }
 

@@ -16,7 +16,7 @@ use crate::protocol::measure::{Measure, RESERVED_KEY};
 use crate::protocol::method::Method;
 use crate::protocol::{Progress, RpcError};
 use crate::revision::Revision;
-use crate::text::Inert;
+use crate::text::Escaped;
 
 /// Why a message could not be read.
 #[derive(Debug)]
@@ -99,10 +99,10 @@ impl Peer {
         }
         Output::keep(&mut output.skipped, line);
         let line =
-            output.skipped.back().filter(|_| output.skipped_count <= Output::MOST_LINES as u64).cloned();
+            output.skipped.back().filter(|_| output.skipped_count <= Output::MAX_LINES as u64).cloned();
         drop(output);
         if let Some(line) = line {
-            tracing::warn!(line = %Inert::long(&line), "skipped a line of the peer's that is not JSON-RPC");
+            tracing::warn!(line = %Escaped::long(&line), "skipped a line of the peer's that is not JSON-RPC");
         }
     }
 
@@ -201,7 +201,7 @@ impl Peer {
             (Some(error), _) if has_version => Err(match serde_json::from_str::<RpcError>(error) {
                 Ok(error) => Error::Rpc(error),
                 Err(_) => {
-                    Error::invalid_reply(format_args!("it is a malformed error, {}", Inert::long(error)))
+                    Error::invalid_reply(format_args!("it is a malformed error, {}", Escaped::long(error)))
                 }
             }),
             (None, Some(result)) if has_version || id.is_some() => Ok(result.to_owned()),

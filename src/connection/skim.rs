@@ -1,6 +1,6 @@
 //! Learns what it can from a message that the parser cannot be given or did not accept.
 
-use super::envelope::{Id, MOST_ID_BYTES};
+use super::envelope::{Id, MAX_ID_BYTES};
 
 /// A scanner for the top level of a message, in constant memory. It accepts any bytes, in pieces.
 #[derive(Debug, Default)]
@@ -79,7 +79,7 @@ impl Skim {
 
     fn keep(&mut self, bytes: &[u8]) {
         if self.depth == 1 {
-            let room = (MOST_ID_BYTES + 1).saturating_sub(self.token.len());
+            let room = (MAX_ID_BYTES + 1).saturating_sub(self.token.len());
             self.token.extend_from_slice(bytes.get(..room).unwrap_or(bytes));
         }
     }

@@ -8,10 +8,10 @@ use serde_json::Value;
 
 use super::Literal;
 use crate::protocol::Object;
-use crate::text::Inert;
+use crate::text::Escaped;
 
 /// How often, on average, unions may try each part of a value. One union has at most 100 branches.
-const MOST_TRIES: usize = 256;
+const MAX_TRIES: usize = 256;
 
 /// A type that a schema can map to.
 pub trait Read: Sized {
@@ -57,7 +57,7 @@ enum Fault {
 type Reader<T> = fn(Json<'_>) -> Result<T, Mismatch>;
 
 pub(super) fn whole<T: Read>(value: &Value) -> Result<T, Mismatch> {
-    let work = weight(value).saturating_add(1000).saturating_mul(MOST_TRIES);
+    let work = weight(value).saturating_add(1000).saturating_mul(MAX_TRIES);
     Json { value, progress: &Progress { work_left: Cell::new(work), dropped: Cell::new(0) } }.read()
 }
 
@@ -171,7 +171,7 @@ impl<'a> ObjectReader<'a> {
 
 impl Mismatch {
     fn under(mut self, key: impl fmt::Display) -> Self {
-        self.path.push(Inert::new(&key.to_string()).to_string());
+        self.path.push(Escaped::new(&key.to_string()).to_string());
         self
     }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::ser::{Error as _, SerializeMap};
 use serde::{Serialize, Serializer};
 
-use crate::text::Inert;
+use crate::text::Escaped;
 
 /// The value of a `const`, or one value of an `enum`.
 #[derive(Debug, Clone, Copy, Serialize)]
@@ -40,7 +40,7 @@ impl<S: Serializer> ObjectWriter<S> {
         extra: &BTreeMap<String, T>,
     ) -> Result<(), S::Error> {
         if let Some(key) = listed.iter().find(|key| extra.contains_key(**key)) {
-            let key = Inert::new(key);
+            let key = Escaped::new(key);
             return Err(S::Error::custom(format_args!(
                 "`{key}` is a listed property; remove it from `extra`"
             )));

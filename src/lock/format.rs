@@ -14,10 +14,10 @@ use crate::policy::Definition;
 use crate::protocol::Tool;
 use crate::protocol::measure::{Measure, RESERVED_KEY};
 use crate::revision::Revision;
-use crate::text::{Inert, debug_as_display, inert_json};
+use crate::text::{Escaped, debug_as_display, escape_json};
 
 const VERSION: u64 = 1;
-const MOST_QUOTED_BYTES: usize = 120;
+const MAX_QUOTED_BYTES: usize = 120;
 
 /// A lock file that cannot be read or written. It is never taken to allow anything.
 pub struct LockError {
@@ -27,7 +27,7 @@ pub struct LockError {
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Cause {
-    #[error("{}; mend it, or restore it from version control", Inert::long(.0))]
+    #[error("{}; mend it, or restore it from version control", Escaped::long(.0))]
     Json(String),
     #[error("it has `lockVersion` {0}, and this release reads version {VERSION}; upgrade mcp-typestate")]
     Version(u64),
@@ -103,7 +103,7 @@ impl Lock {
             declined_tools,
         };
         // Invisible characters are escaped, so that a reviewer sees them.
-        inert_json(&serde_json::to_string_pretty(&document).unwrap_or_default()) + "\n"
+        escape_json(&serde_json::to_string_pretty(&document).unwrap_or_default()) + "\n"
     }
 }
 
@@ -118,7 +118,7 @@ fn parse(text: &str, most_bytes: usize) -> Result<Lock, Cause> {
     // The line shows what the parser does not name: the key, or a marker of a merge conflict.
     let malformed = |error: serde_json::Error| {
         let line = text.lines().nth(error.line().saturating_sub(1)).map(str::trim);
-        Cause::Json(match line.filter(|line| (2..=MOST_QUOTED_BYTES).contains(&line.len())) {
+        Cause::Json(match line.filter(|line| (2..=MAX_QUOTED_BYTES).contains(&line.len())) {
             Some(line) => format!("{error}, in `{line}`"),
             None => error.to_string(),
         })
@@ -138,7 +138,7 @@ fn parse(text: &str, most_bytes: usize) -> Result<Lock, Cause> {
     } = serde_json::from_str(text).map_err(malformed)?;
 
     let inconsistent =
-        |name: &str, fault: &str| Err(Cause::Inconsistent(format!("`{}` {fault}", Inert::new(name))));
+        |name: &str, fault: &str| Err(Cause::Inconsistent(format!("`{}` {fault}", Escaped::new(name))));
     for name in capabilities.iter().chain(&declined_capabilities) {
         if path::revisions(Role::Server, name).is_none() {
             return inconsistent(

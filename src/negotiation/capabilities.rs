@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::capability::path;
 use crate::caps::{Elicitation, ElicitationForm};
 use crate::protocol::Object;
-use crate::text::Inert;
+use crate::text::Escaped;
 use crate::{Capability, Role};
 
 /// What an advertisement says, in any revision.
@@ -65,7 +65,7 @@ impl Reading {
         if !is_regular {
             self.warnings.push(format!(
                 "the capability `{}` is {}, where {} is due; it counts as {}",
-                Inert::new(&name),
+                Escaped::new(&name),
                 kind_of(value),
                 if is_flag { "true or false" } else { "an object" },
                 if on { "advertised, with no sub-flags" } else { "not advertised" },

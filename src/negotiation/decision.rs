@@ -9,7 +9,7 @@ use crate::Role;
 use crate::capability::path;
 use crate::policy::{Allowlist, OnNew};
 use crate::revision::Revision;
-use crate::text::{Inert, quoted_list};
+use crate::text::{Escaped, quoted_list};
 
 /// What a negotiation came to.
 #[derive(Debug, Clone, PartialEq, Eq, Default, Serialize, Deserialize)]
@@ -106,7 +106,7 @@ pub(super) fn decide(record: &Record, warnings: &mut Vec<String>) -> Decision {
         {
             warnings.push(format!(
                 "the withheld tool `{}` says that it is destructive",
-                Inert::new(&refusal.name)
+                Escaped::new(&refusal.name)
             ));
         }
         if policy.on_new == OnNew::Refuse {
@@ -151,7 +151,7 @@ fn intersect(
     warnings.append(&mut reading.warnings);
     if side != record.role {
         for name in record.assumed.iter().filter(|name| reading.on.insert((*name).clone())) {
-            warnings.push(format!("`{}` was not advertised; the application assumed it", Inert::new(name)));
+            warnings.push(format!("`{}` was not advertised; the application assumed it", Escaped::new(name)));
         }
     }
     let (mut effective, mut excluded) = (BTreeSet::new(), Vec::new());
@@ -202,7 +202,7 @@ fn warn_unmatched(
     warnings.extend(list.entries().filter(|name| !is_listed(name)).map(|name| {
         format!(
             "the policy names the {kind} `{}`, which is not listed; on offer: {on_offer}",
-            Inert::new(name)
+            Escaped::new(name)
         )
     }));
 }

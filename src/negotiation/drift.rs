@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::{ItemKind, Record};
 use crate::policy::{Definition, Difference};
 use crate::revision::Revision;
-use crate::text::Inert;
+use crate::text::Escaped;
 
 /// One way in which a server differs from a lock file, or from what it was earlier in the session.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -129,7 +129,7 @@ impl Record {
 /// One line. With `{:#}`, each of the [`differences`](Self::differences) follows on another.
 impl fmt::Display for Drift {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "the {} `{}` ", self.kind, Inert::new(&self.name))?;
+        write!(f, "the {} `{}` ", self.kind, Escaped::new(&self.name))?;
         f.write_str(match (self.change, self.kind) {
             (Change::Removed, _) => return f.write_str("is gone"),
             (Change::Changed, ItemKind::Revision) => return f.write_str("is agreed now"),

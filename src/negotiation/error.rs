@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::{ItemKind, Reason, Record, Refusal};
-use crate::text::{Inert, debug_as_display};
+use crate::text::{Escaped, debug_as_display};
 
 /// A peer was refused. This lists everything that is wrong, not only the first thing.
 #[derive(Clone)]
@@ -51,11 +51,11 @@ impl fmt::Display for NegotiationError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let record = &self.record;
         if let Some(failure) = &record.failure {
-            return write!(f, "{}", Inert::long(failure));
+            return write!(f, "{}", Escaped::long(failure));
         }
         write!(f, "the {}", record.role.opposite())?;
         if let Some(name) = &record.peer().name {
-            write!(f, " `{}`", Inert::new(name))?;
+            write!(f, " `{}`", Escaped::new(name))?;
         }
         f.write_str(" was refused: ")?;
         let unexpected =

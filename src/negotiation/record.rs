@@ -9,11 +9,11 @@ use super::{Decision, Requirement, capabilities};
 use crate::capability::revision::RevisionRange;
 use crate::policy::{Definition, Digest};
 use crate::protocol::{Object, Tool};
-use crate::text::Inert;
+use crate::text::Escaped;
 use crate::{Policy, Role};
 
 /// The warnings that one record keeps.
-const MOST_WARNINGS: usize = 100;
+const MAX_WARNINGS: usize = 100;
 
 /// All that went into a negotiation, and what came out.
 ///
@@ -165,12 +165,12 @@ impl Record {
     }
 
     pub(crate) fn would_keep(&self, warning: &String) -> bool {
-        self.warnings.len() < MOST_WARNINGS && !self.warnings.contains(warning)
+        self.warnings.len() < MAX_WARNINGS && !self.warnings.contains(warning)
     }
 
     pub(crate) fn emit(&self) {
         // JSON escapes ASCII control characters, but not the rest of what a terminal obeys.
-        let json = || crate::text::inert_json(&serde_json::to_string(self).unwrap_or_default());
+        let json = || crate::text::escape_json(&serde_json::to_string(self).unwrap_or_default());
         if self.accepted() {
             tracing::info!(target: "mcp_typestate::record", record = %json(), "negotiated");
         } else {
@@ -199,7 +199,7 @@ impl Listed {
         self.ambiguous_tools.clear();
         for tool in tools {
             let name = tool.name.clone();
-            let shown = Inert::new(&name).to_string();
+            let shown = Escaped::new(&name).to_string();
             // Taken out, so that a large definition is not compared with each of many namesakes.
             let known = self.tools.as_mut().and_then(|tools| tools.remove(&name));
             let known = known.filter(|known| known.tool.as_deref() == Some(&tool));

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::policy::Difference;
-use crate::text::Inert;
+use crate::text::Escaped;
 
 /// One thing that cannot be used, and why. A call that is refused sends nothing.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -85,20 +85,20 @@ impl Eq for Refusal {}
 
 impl fmt::Display for Refusal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "the {} `{}` ", self.kind, Inert::new(&self.name))?;
+        write!(f, "the {} `{}` ", self.kind, Escaped::new(&self.name))?;
         match (self.kind, self.reason) {
             (ItemKind::Revision, Reason::NotAdvertised) => f.write_str("was not agreed"),
             (_, Reason::ChangedSinceApproval) => write!(f, "has {}", self.reason),
             _ => write!(f, "is {}", self.reason),
         }?;
         if let Some(detail) = &self.detail {
-            write!(f, " ({})", Inert::long(detail))?;
+            write!(f, " ({})", Escaped::long(detail))?;
         }
         match self.differences.as_slice() {
             [] => Ok(()),
-            [only] => write!(f, ": {}", Inert::long(&only.to_string())),
+            [only] => write!(f, ": {}", Escaped::long(&only.to_string())),
             [first, others @ ..] => {
-                write!(f, ": {}, and {} more", Inert::long(&first.to_string()), others.len())
+                write!(f, ": {}, and {} more", Escaped::long(&first.to_string()), others.len())
             }
         }
     }

@@ -9,7 +9,7 @@ use sha2::{Digest as _, Sha256};
 
 use crate::capability::marker::PinnedTool;
 use crate::protocol::Tool;
-use crate::text::Inert;
+use crate::text::Escaped;
 
 /// The SHA-256 of a tool's whole definition, unknown fields included, as compact JSON with sorted
 /// keys. It reads `sha256:` and 64 hex digits.
@@ -130,8 +130,8 @@ fn compare(path: &str, before: Option<&Value>, after: Option<&Value>, found: &mu
 impl fmt::Display for Difference {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         // Never cut: the end of a long description is where an instruction would be hidden.
-        let shown = |value: &Value| Inert::whole(&value.to_string()).to_string();
-        write!(f, "{}: ", Inert::long(&self.path))?;
+        let shown = |value: &Value| Escaped::whole(&value.to_string()).to_string();
+        write!(f, "{}: ", Escaped::long(&self.path))?;
         match (&self.before, &self.after) {
             (Some(before), Some(after)) => write!(f, "{} became {}", shown(before), shown(after)),
             (None, Some(after)) => write!(f, "added {}", shown(after)),

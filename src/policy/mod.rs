@@ -20,7 +20,7 @@ use crate::Role;
 use crate::capability::path;
 use crate::protocol::Tool;
 use crate::revision::Revision;
-use crate::text::Inert;
+use crate::text::Escaped;
 
 /// An allowlist for each kind of thing that a peer may offer.
 ///
@@ -197,7 +197,7 @@ impl Policy {
                 let example = if side == Role::Server { "resources.subscribe" } else { "sampling.tools" };
                 format!(
                     "`{}` is not a {side} capability; write a wire path such as `{example}`",
-                    Inert::new(name)
+                    Escaped::new(name)
                 )
             }));
         }
@@ -207,7 +207,7 @@ impl Policy {
             } else {
                 uri::fault(rule, self.resources.required.contains(rule))?
             };
-            Some(format!("the resource rule `{}` {fault}", Inert::new(rule)))
+            Some(format!("the resource rule `{}` {fault}", Escaped::new(rule)))
         }));
         faults
     }

@@ -6,7 +6,7 @@
 use percent_encoding::percent_decode_str;
 
 /// Layers of percent-encoding that are looked through. A URI with more matches no prefix.
-const MOST_DECODINGS: usize = 4;
+const MAX_DECODINGS: usize = 4;
 
 fn prefix(rule: &str) -> Option<&str> {
     rule.strip_suffix('*').filter(|prefix| prefix.ends_with(['/', ':']))
@@ -33,7 +33,7 @@ pub(super) fn is_under(rule: &str, uri: &str) -> bool {
 
 fn is_harmless(rest: &str, may_be_absolute: bool) -> bool {
     let mut rest = rest.to_owned();
-    for _ in 0..=MOST_DECODINGS {
+    for _ in 0..=MAX_DECODINGS {
         if climbs(&rest) || (!may_be_absolute && is_absolute(&rest)) {
             return false;
         }

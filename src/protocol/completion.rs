@@ -8,7 +8,7 @@ use super::{RawJson, ResultType, Shape};
 use crate::revision::Revision::{self, V2025_06_18, V2026_07_28};
 
 /// The specification's limit on the values in one answer.
-const MOST_VALUES: usize = 100;
+const MAX_VALUES: usize = 100;
 
 /// The prompt or resource template whose argument is to be completed.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -109,9 +109,9 @@ impl From<Vec<String>> for Completion {
 }
 
 fn truncate(completion: &mut Completion, _: Revision) {
-    if completion.values.len() > MOST_VALUES {
+    if completion.values.len() > MAX_VALUES {
         completion.total = completion.total.or(completion.values.len().try_into().ok());
         completion.has_more = Some(true);
-        completion.values.truncate(MOST_VALUES);
+        completion.values.truncate(MAX_VALUES);
     }
 }

@@ -5,11 +5,11 @@ use std::fmt::Display;
 use serde::{Deserialize, Serialize};
 
 use super::RawJson;
-use crate::text::Inert;
+use crate::text::Escaped;
 
 /// The error that one end sends in place of a result.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, thiserror::Error)]
-#[error("{} (JSON-RPC error {code})", Inert::long(message))]
+#[error("{} (JSON-RPC error {code})", Escaped::long(message))]
 #[non_exhaustive]
 pub struct RpcError {
     /// What kind of error it is.
@@ -64,7 +64,7 @@ impl RpcError {
     pub(crate) fn method_not_found(method: &str) -> Self {
         RpcError::new(
             RpcError::METHOD_NOT_FOUND,
-            format_args!("there is no method `{}` here", Inert::new(method)),
+            format_args!("there is no method `{}` here", Escaped::new(method)),
         )
     }
 
@@ -72,7 +72,7 @@ impl RpcError {
     pub fn resource_not_found(uri: &str) -> Self {
         RpcError::new(
             RpcError::RESOURCE_NOT_FOUND,
-            format_args!("there is no resource at `{}`", Inert::new(uri)),
+            format_args!("there is no resource at `{}`", Escaped::new(uri)),
         )
         .data(serde_json::json!({"uri": uri}))
     }

@@ -84,7 +84,7 @@ impl PartialEq for RawJson {
 
 impl fmt::Debug for RawJson {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}", crate::text::Inert::whole(self.as_str()))
+        write!(f, "{}", crate::text::Escaped::whole(self.as_str()))
     }
 }
 

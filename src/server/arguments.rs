@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::error::{HandlerError, Kind};
 use crate::protocol::{Object, PromptArgument, RawJson};
-use crate::text::Inert;
+use crate::text::Escaped;
 
 /// The arguments of a handler that takes none.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Deserialize)]
@@ -88,9 +88,9 @@ pub(super) fn invalid(error: &serde_json::Error, path: Option<String>) -> Handle
     let cause = message.rsplit_once(" at line ").map_or(message.as_str(), |(cause, _)| cause);
     let place = path
         .filter(|path| path != ".")
-        .map(|path| format!(" at `{}`", Inert::new(&path)))
+        .map(|path| format!(" at `{}`", Escaped::new(&path)))
         .unwrap_or_default();
-    HandlerError(Kind::Arguments(format!("invalid arguments{place}: {}", Inert::long(cause))))
+    HandlerError(Kind::Arguments(format!("invalid arguments{place}: {}", Escaped::long(cause))))
 }
 
 /// The values of a prompt's arguments and of a template's variables are strings. This turns those

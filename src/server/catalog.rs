@@ -7,7 +7,7 @@ use super::entry::{Entry, Pattern};
 use super::subscribers::Subscribers;
 use crate::connection::lock;
 use crate::protocol::{Prompt, Resource, Tool};
-use crate::text::Inert;
+use crate::text::Escaped;
 
 #[derive(Default)]
 pub(super) struct Shared {
@@ -63,7 +63,7 @@ pub(super) fn add_new<D: Keyed>(
 ) -> Result<(), String> {
     let key = entry.definition.key();
     if shelf.contains_key(key) {
-        return Err(format!("the {kind} `{}` is added twice", Inert::new(key)));
+        return Err(format!("the {kind} `{}` is added twice", Escaped::new(key)));
     }
     shelf.insert(key.to_owned(), entry);
     Ok(())

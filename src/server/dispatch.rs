@@ -14,10 +14,10 @@ use crate::connection::{Incoming, Members, Responder, lock};
 use crate::negotiation::{ItemKind, Reason, Refusal};
 use crate::protocol::method::Method;
 use crate::protocol::{LogLevel, RawJson, Reference, ResultType, RpcError, SubscriptionFilter, meta_key};
-use crate::text::Inert;
+use crate::text::Escaped;
 
 /// The longest URI that can be subscribed to. It is kept for as long as the subscription.
-const MOST_URI_BYTES: usize = 8 << 10;
+const MAX_URI_BYTES: usize = 8 << 10;
 
 /// How a request is to be answered.
 enum Plan {
@@ -129,7 +129,7 @@ impl Receiving<'_> {
         let not_here = |refusal| {
             RpcError::new(
                 RpcError::METHOD_NOT_FOUND,
-                format_args!("`{}` is not available: {refusal}", Inert::new(name)),
+                format_args!("`{}` is not available: {refusal}", Escaped::new(name)),
             )
         };
         let Some(method) = method.filter(|method| !method.is_notification()) else {
@@ -310,9 +310,9 @@ fn check_uris<'a>(
     uris: impl IntoIterator<Item = &'a str>,
     most: usize,
 ) -> Result<(), RpcError> {
-    if count > most || uris.into_iter().any(|uri| uri.len() > MOST_URI_BYTES) {
+    if count > most || uris.into_iter().any(|uri| uri.len() > MAX_URI_BYTES) {
         let message = format_args!(
-            "a client may subscribe to {most} resources, with URIs of at most {MOST_URI_BYTES} bytes"
+            "a client may subscribe to {most} resources, with URIs of at most {MAX_URI_BYTES} bytes"
         );
         return Err(RpcError::invalid_params(message));
     }
@@ -347,6 +347,6 @@ fn level(json: &str) -> Result<LogLevel, RpcError> {
 fn unknown(kind: &str, name: &str) -> RpcError {
     RpcError::invalid_params(format_args!(
         "there is no {kind} `{}`; list the {kind}s to see their names",
-        Inert::new(name)
+        Escaped::new(name)
     ))
 }

@@ -14,7 +14,7 @@ use crate::connection::BoxFuture;
 use crate::negotiation::{Gate, Refusal, Requirement};
 use crate::protocol::{Object, Prompt, Resource, ResourceContents, ResourceTemplate, RpcError, Shape, Tool};
 use crate::revision::{Revision, Revisions};
-use crate::text::Inert;
+use crate::text::Escaped;
 
 /// Takes the arguments as JSON text, and gives the result as JSON text.
 type Run = Box<
@@ -131,7 +131,7 @@ where
 }
 
 fn check_tool(tool: &Tool) -> Result<(), String> {
-    let name = Inert::new(&tool.name);
+    let name = Escaped::new(&tool.name);
     let schema: Object = tool.input_schema.parse().unwrap_or_default();
     if tool.name.is_empty() {
         return Err("a tool has an empty name".to_owned());

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::protocol::Object;
 use crate::revision::Revision;
-use crate::text::Inert;
+use crate::text::Escaped;
 
 const FORMATS: [&str; 4] = ["date", "date-time", "email", "uri"];
 
@@ -18,7 +18,7 @@ pub(super) fn schema(source: &Object, revision: Revision) -> Result<Object, Stri
     let mut properties = Object::new();
     for (name, property) in source.get("properties").and_then(Value::as_object).into_iter().flatten() {
         let field = field(property, revision)
-            .map_err(|fault| format!("the form's field `{}` {fault}", Inert::new(name)))?;
+            .map_err(|fault| format!("the form's field `{}` {fault}", Escaped::new(name)))?;
         properties.insert(name.clone(), field.into());
     }
     let mut form = Object::from_iter([

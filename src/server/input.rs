@@ -15,7 +15,7 @@ use crate::Role;
 use crate::connection::lock;
 use crate::protocol::method::Method;
 use crate::protocol::{RawJson, RpcError};
-use crate::text::Inert;
+use crate::text::Escaped;
 
 /// Something that has been asked of the client, and may not have been answered yet.
 ///
@@ -71,7 +71,7 @@ pub enum InputError {
     #[error("the client closed the connection")]
     Closed,
     /// Its answer does not have the type that was asked for.
-    #[error("the client's answer is not usable: {}", Inert::long(.0))]
+    #[error("the client's answer is not usable: {}", Escaped::long(.0))]
     Invalid(String),
     /// The question cannot be put: the fault is the handler's.
     #[error("the client cannot be asked this: {0}")]
@@ -189,7 +189,7 @@ impl Request {
         if inputs.open.get(key).is_some_and(|other| other.fingerprint != fingerprint) {
             return Input::unaskable(format_args!(
                 "two questions have the key `{}`; give each its own",
-                Inert::new(key)
+                Escaped::new(key)
             ));
         }
         inputs.open.insert(key.to_owned(), Question { fingerprint, request: Some((method, params)) });

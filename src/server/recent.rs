@@ -7,7 +7,7 @@ use super::session::ClientView;
 use crate::connection::lock;
 
 /// The most text that is kept, besides that of the newest.
-const MOST_BYTES: usize = 1 << 20;
+const MAX_BYTES: usize = 1 << 20;
 
 /// A request's revision, capabilities and name, as it wrote them.
 type Written<'a> = [&'a str; 3];
@@ -33,7 +33,7 @@ impl RecentClients {
         clients.truncate(self.most.saturating_sub(1));
         clients.retain(|(known, _)| {
             bytes += known.iter().map(String::len).sum::<usize>();
-            bytes <= MOST_BYTES
+            bytes <= MAX_BYTES
         });
         clients.push_front((written.map(str::to_owned), Arc::clone(client)));
     }

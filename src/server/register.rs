@@ -22,7 +22,7 @@ use crate::protocol::{
     CompleteParams, CompleteResult, Completion, Object, Prompt, RawJson, Resource, ResourceTemplate, Tool,
 };
 use crate::revision::Revisions;
-use crate::text::Inert;
+use crate::text::Escaped;
 use crate::{ClientSide, Provable, ServerSide};
 
 // Each handler takes a `Context<S, T, W>`: `S` is what it needs of the client, and `W` the revisions
@@ -277,7 +277,7 @@ impl<T, V> ServerBuilder<T, V> {
                 self.shared.catalog().templates.push(Entry::new(Pattern { listed, template }, handler))
             }
             Err(fault) => {
-                self.faults.push(format!("the URI template `{}` {fault}", Inert::new(&listed.uri_template)))
+                self.faults.push(format!("the URI template `{}` {fault}", Escaped::new(&listed.uri_template)))
             }
         }
         self.advertise(members_of::<Resources>());

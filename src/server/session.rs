@@ -15,11 +15,11 @@ use crate::protocol::measure::Measure;
 use crate::protocol::method::Method;
 use crate::protocol::{InitializeResult, LogLevel, Object, RawJson, RpcError, meta_key};
 use crate::revision::Revision;
-use crate::text::Inert;
+use crate::text::Escaped;
 use crate::{ClientSide, Limits, Policy, Role};
 
 /// The keys and values in what a client says about itself, which is kept parsed for as long as it is served.
-const MOST_ADVERTISED_VALUES: usize = 2000;
+const MAX_ADVERTISED_VALUES: usize = 2000;
 
 /// Dropping it cancels the client's requests.
 pub(super) struct Session {
@@ -136,7 +136,7 @@ impl Session {
             advertisement
                 .statement
                 .warnings
-                .push(format!("the client asked for `{}`, and was offered {counter}", Inert::new(asked)));
+                .push(format!("the client asked for `{}`, and was offered {counter}", Escaped::new(asked)));
         }
         let client = self.judge(&advertisement, agreed).ok_or_else(|| self.unsupported(asked))?;
         client.check_required()?;
@@ -180,7 +180,7 @@ impl Session {
     }
 
     fn unsupported(&self, requested: &str) -> RpcError {
-        let (supported, requested) = (self.core.supported(), Inert::new(requested).to_string());
+        let (supported, requested) = (self.core.supported(), Escaped::new(requested).to_string());
         let how = if self.core.newest(true).is_some() {
             ", those before 2026-07-28 through `initialize`"
         } else {
@@ -262,9 +262,9 @@ impl Session {
 }
 
 fn check_advertisement(json: &str) -> Result<(), RpcError> {
-    if Measure::has_more_values(json, MOST_ADVERTISED_VALUES) {
+    if Measure::has_more_values(json, MAX_ADVERTISED_VALUES) {
         return Err(RpcError::invalid_params(format_args!(
-            "a client may describe itself in {MOST_ADVERTISED_VALUES} keys and values; advertise less"
+            "a client may describe itself in {MAX_ADVERTISED_VALUES} keys and values; advertise less"
         )));
     }
     Ok(())

@@ -3,7 +3,7 @@
 use super::mapping::model::Type;
 
 /// How much of one text is shown. The lock file has all of it.
-const MOST_CHARS: usize = 4000;
+const MAX_CHARS: usize = 4000;
 
 /// Paragraphs of plain text.
 pub(super) fn prose(text: &str) -> String {
@@ -57,6 +57,6 @@ fn escaped(line: &str) -> String {
 
 fn cut(text: &str) -> String {
     let mut chars = text.chars();
-    let kept: String = chars.by_ref().take(MOST_CHARS).collect();
+    let kept: String = chars.by_ref().take(MAX_CHARS).collect();
     if chars.next().is_some() { kept + "…" } else { kept }
 }

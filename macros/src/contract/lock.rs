@@ -16,7 +16,7 @@ use super::capabilities;
 use crate::marker::REVISIONS;
 
 const VERSION: u64 = 1;
-const MOST_BYTES: usize = 32 << 20;
+const MAX_BYTES: usize = 32 << 20;
 
 #[derive(Debug, PartialEq)]
 pub(super) struct Lock {
@@ -31,15 +31,15 @@ pub(super) struct Lock {
 impl Lock {
     pub(super) fn read(path: &Path) -> Result<Self, String> {
         let mut bytes = Vec::new();
-        File::open(path).and_then(|file| file.take(MOST_BYTES as u64 + 1).read_to_end(&mut bytes)).map_err(
+        File::open(path).and_then(|file| file.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)).map_err(
             |error| {
                 format!(
                     "{error}; the path is relative to Cargo.toml, and `mcp-typestate lock` writes the file"
                 )
             },
         )?;
-        if bytes.len() > MOST_BYTES {
-            return Err(format!("it is larger than {MOST_BYTES} bytes; approve fewer tools"));
+        if bytes.len() > MAX_BYTES {
+            return Err(format!("it is larger than {MAX_BYTES} bytes; approve fewer tools"));
         }
         Lock::parse(str::from_utf8(&bytes).map_err(|_| "it is not UTF-8 text; save it as UTF-8")?)
     }

@@ -15,7 +15,7 @@ use crate::server::session::{ClientView, Receiving};
 use crate::transport::http::headers::PROTOCOL_VERSION;
 
 /// What `initialize` says is kept for as long as the session.
-const MOST_INITIALIZE_BYTES: usize = 256 << 10;
+const MAX_INITIALIZE_BYTES: usize = 256 << 10;
 
 /// What `MCP-Protocol-Version` says.
 #[derive(Clone, Copy)]
@@ -130,9 +130,9 @@ impl Posted<'_> {
         mirrors::check_method_if_named(self.headers, name)?;
         match method {
             _ if self.is_in_session() => Ok(None),
-            Some(Method::Initialize) if text.len() <= MOST_INITIALIZE_BYTES => Ok(None),
+            Some(Method::Initialize) if text.len() <= MAX_INITIALIZE_BYTES => Ok(None),
             Some(Method::Initialize) => invalid(format!(
-                "the parameters of `initialize` are larger than {MOST_INITIALIZE_BYTES} bytes"
+                "the parameters of `initialize` are larger than {MAX_INITIALIZE_BYTES} bytes"
             )),
             _ => invalid(self.declared.why_no_session(&session.core)),
         }

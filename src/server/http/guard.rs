@@ -10,7 +10,7 @@ use http::{HeaderMap, HeaderValue, StatusCode, Uri};
 
 use super::answer::Rejection;
 use crate::server::BuildError;
-use crate::text::Inert;
+use crate::text::Escaped;
 
 #[derive(Debug, Clone, Default)]
 pub(super) struct Guard {
@@ -28,7 +28,7 @@ struct WebOrigin {
 }
 
 fn malformed(value: &str, expected: &str) -> BuildError {
-    BuildError(vec![format!("`{}` is not {expected}", Inert::new(value))])
+    BuildError(vec![format!("`{}` is not {expected}", Escaped::new(value))])
 }
 
 impl Guard {
@@ -51,7 +51,7 @@ impl Guard {
             let value = String::from_utf8_lossy(value);
             let message = format_args!(
                 "the {what} `{}` is not allowed; the server can allow it with `{remedy}`",
-                Inert::new(&value)
+                Escaped::new(&value)
             );
             Rejection::new(StatusCode::FORBIDDEN, message)
         };

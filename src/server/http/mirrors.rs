@@ -13,7 +13,7 @@ use crate::protocol::{RpcError, Tool};
 use crate::server::builder::Core;
 use crate::server::entry::Entry;
 use crate::server::request::Params;
-use crate::text::Inert;
+use crate::text::Escaped;
 use crate::transport::http::headers::{METHOD, Mirror, NAME, PROTOCOL_VERSION, decode, named_by};
 
 /// A body without a revision is left to the negotiation, which has another error for it.
@@ -78,7 +78,7 @@ fn mirrors_of(entry: &Entry<Tool>) -> Result<&[Mirror], String> {
     let mirrors = entry.mirrors.get_or_init(|| Mirror::all_in(input_schema.as_str()));
     mirrors
         .as_deref()
-        .map_err(|fault| format!("the tool `{}` is not valid over HTTP: {fault}", Inert::new(name)))
+        .map_err(|fault| format!("the tool `{}` is not valid over HTTP: {fault}", Escaped::new(name)))
 }
 
 /// `in_body` is `None` if the header must be absent.
@@ -86,10 +86,10 @@ fn check(headers: &HeaderMap, name: &HeaderName, in_body: Option<&str>) -> Resul
     let cause = match (sent(headers, name)?.as_deref(), in_body) {
         (sent, in_body) if sent == in_body => return Ok(()),
         (Some(sent), Some(in_body)) => {
-            format!("says `{}`, but the body says `{}`", Inert::new(sent), Inert::new(in_body))
+            format!("says `{}`, but the body says `{}`", Escaped::new(sent), Escaped::new(in_body))
         }
         (None, Some(in_body)) => {
-            format!("is missing; it must repeat `{}` from the body", Inert::new(in_body))
+            format!("is missing; it must repeat `{}` from the body", Escaped::new(in_body))
         }
         (_, None) => "must be left out, as its argument is".to_owned(),
     };

@@ -10,7 +10,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use crate::protocol::method::Method;
-use crate::text::Inert;
+use crate::text::Escaped;
 
 pub(crate) const PROTOCOL_VERSION: HeaderName = HeaderName::from_static("mcp-protocol-version");
 pub(crate) const SESSION_ID: HeaderName = HeaderName::from_static("mcp-session-id");
@@ -25,9 +25,9 @@ pub(crate) const EVENT_STREAM: &str = "text/event-stream";
 const ANNOTATION: &str = "x-mcp-header";
 const WRAPPER: (&str, &str) = ("=?base64?", "?=");
 /// Common servers take no more headers than this in all, and each costs a pass over the arguments.
-const MOST_MIRRORS: usize = 100;
+const MAX_MIRRORS: usize = 100;
 /// The largest integer that a JavaScript intermediary reads exactly.
-const MOST_INTEGER: f64 = ((1_u64 << 53) - 1) as f64;
+const MAX_INTEGER: f64 = ((1_u64 << 53) - 1) as f64;
 
 /// An argument that a tool's schema marks with `x-mcp-header`.
 #[derive(Debug, Clone, PartialEq)]
@@ -47,8 +47,8 @@ impl Mirror {
             let schema = serde_json::from_str(schema).map_err(|error| error.to_string())?;
             collect(&schema, Some(&mut Vec::new()), &mut mirrors)?;
         }
-        if mirrors.len() > MOST_MIRRORS {
-            return Err(format!("more than {MOST_MIRRORS} of its arguments are mirrored in headers"));
+        if mirrors.len() > MAX_MIRRORS {
+            return Err(format!("more than {MAX_MIRRORS} of its arguments are mirrored in headers"));
         }
         let mut names = HashSet::new();
         match mirrors.iter().find(|mirror| !names.insert(mirror.header.as_str())) {
@@ -59,7 +59,7 @@ impl Mirror {
 
     /// The header's text before [`encode`], or `None` if the argument is absent or `null`.
     pub(crate) fn text_in<'a>(&self, arguments: &'a str) -> Result<Option<Cow<'a, str>>, String> {
-        let name = || Inert::new(&self.path.join(".")).to_string();
+        let name = || Escaped::new(&self.path.join(".")).to_string();
         let mut json = arguments;
         for key in &self.path {
             // serde reads a struct from a list too, so a handler would get a value that no header has.
@@ -77,8 +77,7 @@ impl Mirror {
         }
         let integer = || {
             let number = json.parse::<f64>().ok()?;
-            (number.fract() == 0.0 && number.abs() <= MOST_INTEGER)
-                .then(|| (number as i64).to_string().into())
+            (number.fract() == 0.0 && number.abs() <= MAX_INTEGER).then(|| (number as i64).to_string().into())
         };
         let text = match json {
             "true" | "false" => Some(json.into()),
@@ -135,7 +134,7 @@ fn collect(
 }
 
 fn mirror(annotation: &Value, kind: &Value, path: &[String]) -> Result<Mirror, String> {
-    let fault = |fault| format!("the `{ANNOTATION}` of `{}` {fault}", Inert::new(&path.join(".")));
+    let fault = |fault| format!("the `{ANNOTATION}` of `{}` {fault}", Escaped::new(&path.join(".")));
     let kinds = kind.as_array().map_or(std::slice::from_ref(kind), Vec::as_slice);
     let mut kinds = kinds.iter().map(Value::as_str).filter(|kind| *kind != Some("null")).peekable();
     if kinds.peek().is_none() || !kinds.all(|kind| matches!(kind, Some("string" | "boolean" | "integer"))) {
@@ -238,7 +237,7 @@ mod tests {
             json!({"a": marked("number", "A")}),
             json!({"a": marked("null", "A")}),
             json!({"a": marked("string", "A"), "b": marked("string", "a")}),
-            (0..=MOST_MIRRORS).map(|n| (n.to_string(), marked("string", &n.to_string()))).collect(),
+            (0..=MAX_MIRRORS).map(|n| (n.to_string(), marked("string", &n.to_string()))).collect(),
             json!({"a": {"items": marked("string", "A")}}),
             json!({"a": {"anyOf": [{"properties": {"b": marked("string", "A")}}]}}),
         ] {

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::model::{Content, Fallback, Item, Literal, Shape, Struct, Type, Variant};
 use super::schema::{self, Parts};
-use super::{ITEM_COST, MOST_DEPTH, MOST_WORK, names};
+use super::{ITEM_COST, MAX_DEPTH, MAX_WORK, names};
 
 pub(super) struct Mapper<'a, 'm> {
     pub root: &'a Value,
@@ -42,7 +42,7 @@ pub(super) struct Place<'a> {
 
 impl<'a, 'm> Mapper<'a, 'm> {
     pub(super) fn new(root: &'a Value, prefix: &'static str, items: &'m mut Vec<Item<'a>>) -> Self {
-        Mapper { root, prefix, items, visits: HashMap::new(), work_left: MOST_WORK, depth: 0, deepest: 0 }
+        Mapper { root, prefix, items, visits: HashMap::new(), work_left: MAX_WORK, depth: 0, deepest: 0 }
     }
 
     /// Arguments are always a struct, because it is also the tool's marker.
@@ -84,14 +84,14 @@ impl<'a, 'm> Mapper<'a, 'm> {
         let address = ptr::from_ref(schema);
         match self.visits.get(&address) {
             Some(Visit::Open(_)) => return Ok(Type::Item(self.place_of(schema))),
-            Some(Visit::Done { height, .. }) if self.depth + height > MOST_DEPTH => {
+            Some(Visit::Done { height, .. }) if self.depth + height > MAX_DEPTH => {
                 return Err(Fallback::TooDeep);
             }
             Some(Visit::Done { ty, height }) => {
                 self.deepest = self.deepest.max(self.depth + height);
                 return Ok(ty.clone());
             }
-            None if self.depth >= MOST_DEPTH => return Err(Fallback::TooDeep),
+            None if self.depth >= MAX_DEPTH => return Err(Fallback::TooDeep),
             None => self.visits.insert(address, Visit::Open(None)),
         };
 

@@ -18,14 +18,14 @@ use mapper::Mapper;
 use model::{Model, Type};
 
 /// The levels of nesting that get types. Proving a deeper type `Send` passes the compiler's recursion limit.
-const MOST_DEPTH: usize = 24;
+const MAX_DEPTH: usize = 24;
 /// The work for one schema. A property or a variant costs 1, and a named type [`ITEM_COST`].
-const MOST_WORK: usize = 20_000;
+const MAX_WORK: usize = 20_000;
 const ITEM_COST: usize = 10;
 /// The values of one `enum`.
-const MOST_VALUES: usize = 1000;
+const MAX_VALUES: usize = 1000;
 /// The branches of one `anyOf`, `oneOf` or `allOf`, and the `$ref`s in one chain.
-const MOST_BRANCHES: usize = 100;
+const MAX_BRANCHES: usize = 100;
 /// The bytes of a `$ref`, and of a text that `$ref`s could have copied into many places.
 const LONGEST_TEXT: usize = 1024;
 

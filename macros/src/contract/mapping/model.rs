@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde_json::Value;
 
-use super::{LONGEST_TEXT, MOST_BRANCHES, MOST_DEPTH, MOST_VALUES};
+use super::{LONGEST_TEXT, MAX_BRANCHES, MAX_DEPTH, MAX_VALUES};
 
 #[derive(Debug, PartialEq)]
 pub(crate) struct Model<'a> {
@@ -164,9 +164,9 @@ impl fmt::Display for Fallback {
             Fallback::Unsupported => f.write_str("its schema has no counterpart in Rust"),
             Fallback::Reference => f.write_str("its `$ref` is not a JSON pointer into the same schema"),
             Fallback::Cycle => f.write_str("its schema is defined as itself"),
-            Fallback::TooDeep => write!(f, "its schema nests more than {MOST_DEPTH} levels deep"),
-            Fallback::TooManyValues => write!(f, "its `enum` has more than {MOST_VALUES} values"),
-            Fallback::TooManyBranches => write!(f, "its schema has more than {MOST_BRANCHES} branches"),
+            Fallback::TooDeep => write!(f, "its schema nests more than {MAX_DEPTH} levels deep"),
+            Fallback::TooManyValues => write!(f, "its `enum` has more than {MAX_VALUES} values"),
+            Fallback::TooManyBranches => write!(f, "its schema has more than {MAX_BRANCHES} branches"),
             Fallback::TooLarge => f.write_str("the tool's schema is too large to be given types in full"),
         }
     }

@@ -12,7 +12,7 @@ use heck::{ToSnakeCase, ToUpperCamelCase};
 pub(crate) const EXTRA: &str = "extra";
 
 /// How much of a name goes into its identifier.
-const MOST_CHARS: usize = 128;
+const MAX_CHARS: usize = 128;
 
 const KEYWORDS: &str = "abstract as async await become box break const continue do dyn else enum extern false \
     final fn for gen if impl in let loop macro match mod move mut override priv pub ref return static struct \
@@ -74,7 +74,7 @@ pub(super) fn variants(labels: &[&str]) -> Vec<String> {
 
 /// The name of a type within the type `owner`.
 pub(super) fn nested(owner: &str, name: &str) -> String {
-    let owner = if owner.len() > MOST_CHARS { "" } else { owner };
+    let owner = if owner.len() > MAX_CHARS { "" } else { owner };
     owner.to_owned() + &upper_camel(name)
 }
 
@@ -141,7 +141,7 @@ fn snake(name: &str) -> String {
 /// ASCII text with at least one letter or digit.
 fn words(name: &str) -> String {
     let mut words = String::new();
-    for c in name.chars().take(MOST_CHARS) {
+    for c in name.chars().take(MAX_CHARS) {
         if c.is_ascii() {
             words.push(c);
         } else {
@@ -175,7 +175,7 @@ fn spelled(name: &str) -> String {
         _ if c.is_ascii_alphanumeric() => c.to_string(),
         _ => format!(" u{:04x} ", u32::from(c)),
     };
-    name.chars().take(MOST_CHARS).map(word).collect()
+    name.chars().take(MAX_CHARS).map(word).collect()
 }
 
 /// Six hex digits of FNV-1a, which unlike the standard hasher is the same in every release.

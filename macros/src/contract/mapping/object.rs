@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::mapper::{Mapper, Place};
 use super::model::{Constant, Fallback, Field, Literal, Shape, Struct, Type};
 use super::schema::{self, Parts};
-use super::{LONGEST_TEXT, MOST_BRANCHES, names};
+use super::{LONGEST_TEXT, MAX_BRANCHES, names};
 
 /// Keywords that may bring in properties which `properties` does not list.
 const CONDITIONAL: [&str; 5] = ["patternProperties", "then", "else", "dependentSchemas", "dependencies"];
@@ -93,7 +93,7 @@ impl<'a> Mapper<'a, '_> {
     /// The type of the properties that are not listed. A schema that is silent about them allows
     /// them, but nearly always means to have none, and a misspelt argument should not compile.
     fn extra(&mut self, parts: &Parts<'a>, owner: &str) -> Option<Type> {
-        let mut branches = parts.branches().iter().take(MOST_BRANCHES);
+        let mut branches = parts.branches().iter().take(MAX_BRANCHES);
         if parts.has_any(&CONDITIONAL) || branches.any(schema::is_shaped) {
             return Some(Type::Json(Fallback::Unsupported));
         }

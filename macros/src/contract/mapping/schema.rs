@@ -6,7 +6,7 @@ use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
 use super::model::{Fallback, Literal};
-use super::{LONGEST_TEXT, MOST_BRANCHES};
+use super::{LONGEST_TEXT, MAX_BRANCHES};
 
 /// The keywords, besides `type`, that decide which Rust type a schema gets.
 const SHAPING: [&str; 11] = [
@@ -35,7 +35,7 @@ impl<'a> Parts<'a> {
         while let Some(&part) = parts.get(next) {
             let target = part.get("$ref").map(|reference| resolve(root, reference)).transpose()?;
             for found in target.map(|(target, _)| target).into_iter().chain(list(&part["allOf"])) {
-                if parts.len() > MOST_BRANCHES {
+                if parts.len() > MAX_BRANCHES {
                     return Err(Fallback::TooManyBranches);
                 }
                 if !parts.iter().any(|known| ptr::eq(*known, found)) {
@@ -75,11 +75,11 @@ impl<'a> Parts<'a> {
 /// Goes through schemas that only stand for another. Gives that one, and the last key of its `$ref`.
 pub(super) fn follow<'a>(root: &'a Value, start: &'a Value) -> Result<(&'a Value, Option<String>), Fallback> {
     let (mut schema, mut name) = (start, None);
-    for _ in 0..MOST_BRANCHES {
+    for _ in 0..MAX_BRANCHES {
         let mut keywords = SHAPING.into_iter().filter(|keyword| schema.get(keyword).is_some());
         match (keywords.next(), keywords.next()) {
             (Some("$ref"), None) => (schema, name) = resolve(root, &schema["$ref"])?,
-            (Some("allOf"), None) if list(&schema["allOf"]).len() <= MOST_BRANCHES => {
+            (Some("allOf"), None) if list(&schema["allOf"]).len() <= MAX_BRANCHES => {
                 let mut parts = list(&schema["allOf"]).iter();
                 let mut matters = |part: &&Value| is_shaped(part) || part.get("required").is_some();
                 match (parts.find(&mut matters), parts.find(&mut matters)) {

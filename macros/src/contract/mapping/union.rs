@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::mapper::{Mapper, Place};
 use super::model::{Content, Fallback, Literal, Shape, Type, Variant};
 use super::schema::{self, Parts};
-use super::{LONGEST_TEXT, MOST_BRANCHES, MOST_VALUES, names};
+use super::{LONGEST_TEXT, MAX_BRANCHES, MAX_VALUES, names};
 
 impl<'a> Mapper<'a, '_> {
     /// `None` if some value, such as a fraction, cannot be a variant.
@@ -27,14 +27,14 @@ impl<'a> Mapper<'a, '_> {
     ) -> Result<Option<Type>, Fallback> {
         match branches.len() {
             0 => return Ok(None),
-            count @ ..=MOST_VALUES => self.afford(count)?,
+            count @ ..=MAX_VALUES => self.afford(count)?,
             _ => return Err(Fallback::TooManyBranches),
         }
         let branches: Vec<_> = branches.iter().filter(|branch| !schema::is_never(branch)).collect();
         if branches.is_empty() || !branches.iter().all(|branch| schema::is_shaped(branch)) {
             return Ok(None);
         }
-        if branches.iter().filter(|branch| schema::values(branch).is_none()).count() > MOST_BRANCHES {
+        if branches.iter().filter(|branch| schema::values(branch).is_none()).count() > MAX_BRANCHES {
             return Err(Fallback::TooManyBranches);
         }
         let is_alone = branches.iter().filter(|branch| branch["type"] != "null").count() == 1;
@@ -84,7 +84,7 @@ impl<'a> Mapper<'a, '_> {
         values: &'a [Value],
         description: Option<&'a str>,
     ) -> Result<Option<Vec<Variant<'a>>>, Fallback> {
-        if values.len() > MOST_VALUES {
+        if values.len() > MAX_VALUES {
             return Err(Fallback::TooManyValues);
         }
         self.afford(values.len())?;
@@ -100,7 +100,7 @@ impl<'a> Mapper<'a, '_> {
     /// What to call a branch: by its tag, its name under `$defs`, its title, or its type.
     fn label(&self, branch: &'a Value) -> String {
         let (target, defined_as) = schema::follow(self.root, branch).unwrap_or((branch, None));
-        let properties = target["properties"].as_object().into_iter().flatten().take(MOST_BRANCHES);
+        let properties = target["properties"].as_object().into_iter().flatten().take(MAX_BRANCHES);
         let tags = properties.filter_map(|(key, property)| Some((key, schema::constant(property)?)));
         let tag = tags.filter(|(_, tag)| matches!(tag, Literal::String(_))).min_by_key(|(key, _)| *key);
         let text = |keyword| target[keyword].as_str().filter(|text| text.len() <= LONGEST_TEXT);

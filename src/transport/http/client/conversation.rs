@@ -21,7 +21,7 @@ use crate::revision::Revision;
 use crate::transport::http::headers::{self, EVENT_STREAM, has_media_type};
 
 /// Replies to the server that are on their way at once.
-const MOST_REPLIES: usize = 32;
+const MAX_REPLIES: usize = 32;
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 
 pub(super) struct Conversation {
@@ -112,7 +112,7 @@ impl Conversation {
                 } else if Outgoing::of(line).is_notification() {
                     this.tell(message).await;
                 } else {
-                    if replies.len() >= MOST_REPLIES {
+                    if replies.len() >= MAX_REPLIES {
                         replies.join_next().await;
                     }
                     replies.spawn(async move { this.tell(message).await });

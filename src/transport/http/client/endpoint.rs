@@ -14,8 +14,8 @@ use crate::Error;
 use crate::transport::http::headers::{EVENT_STREAM, JSON};
 
 /// How often one request is sent again after a challenge.
-const MOST_RETRIES: u32 = 3;
-const MOST_REDIRECTS: usize = 5;
+const MAX_RETRIES: u32 = 3;
+const MAX_REDIRECTS: usize = 5;
 /// Node.js and uvicorn close a connection after 5 idle seconds. A request that crosses with that
 /// would be lost, and we could not know that it did not run.
 const IDLE: Duration = Duration::from_secs(4);
@@ -84,7 +84,7 @@ impl Endpoint {
             // Nobody should be asked to sign in for a farewell, or for a stream that the server does not offer.
             let is_worth_asking =
                 method == Method::POST || (method == Method::GET && challenge.status() == 401);
-            match again.filter(|_| is_worth_asking && attempt <= MOST_RETRIES) {
+            match again.filter(|_| is_worth_asking && attempt <= MAX_RETRIES) {
                 Some(again) if tokens.challenge(challenge.clone(), age).await? => request = again,
                 _ => return Err(Fault::Denied(challenge)),
             }
@@ -148,7 +148,7 @@ fn build_client(url: &Url, http: &Http) -> Result<reqwest::Client, Fault> {
     let redirects = redirect::Policy::custom(move |hop| {
         // The other statuses turn a `POST` into a `GET`.
         let keeps_body = matches!(hop.status().as_u16(), 307 | 308);
-        match keeps_body && hop.url().origin() == origin && hop.previous().len() <= MOST_REDIRECTS {
+        match keeps_body && hop.url().origin() == origin && hop.previous().len() <= MAX_REDIRECTS {
             true => hop.follow(),
             false => hop.stop(),
         }

@@ -7,7 +7,7 @@ use http::StatusCode;
 use super::Challenge;
 use crate::Error;
 use crate::protocol::RpcError;
-use crate::text::Inert;
+use crate::text::Escaped;
 
 /// A request failed at the level of HTTP. The client stays usable, and the next call tries afresh.
 ///
@@ -116,12 +116,12 @@ impl fmt::Display for HttpError {
             Fault::Unreachable { origin, cause } => write!(
                 f,
                 "{origin} could not be reached: {}; check the URL, and that the server is running",
-                Inert::long(cause)
+                Escaped::long(cause)
             ),
             Fault::Cut(cause) => write!(
                 f,
                 "the answer was cut off ({}); the request may have run, so it was not sent again",
-                Inert::long(cause)
+                Escaped::long(cause)
             ),
             Fault::Status(status, answer) => {
                 write!(f, "the server answered HTTP {status}")?;
@@ -139,7 +139,7 @@ impl fmt::Display for HttpError {
             Fault::Denied(_) => {
                 f.write_str("the server denied access (HTTP 403); check the token and its scopes")
             }
-            Fault::TokenSource(cause) => write!(f, "the token source failed: {}", Inert::long(cause)),
+            Fault::TokenSource(cause) => write!(f, "the token source failed: {}", Escaped::long(cause)),
             Fault::Redirected => f.write_str(
                 "the server redirects, and only a few 307 or 308 redirects within its origin are followed; use the final URL",
             ),

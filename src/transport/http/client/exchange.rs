@@ -22,7 +22,7 @@ use crate::transport::http::headers::{EVENT_STREAM, SESSION_ID, has_media_type};
 /// How long a stream may take to end after its answer. Only then can its connection be used again.
 const LINGER: Duration = Duration::from_millis(100);
 /// Attempts in a row to resume a stream that fail.
-const MOST_FAILURES: u32 = 3;
+const MAX_FAILURES: u32 = 3;
 const WAIT_FOR_ENDPOINT_EVENT: Duration = Duration::from_secs(2);
 
 pub(super) struct Exchange {
@@ -144,7 +144,7 @@ impl Exchange {
         let Some(last_id) = events.last_id().filter(|_| self.conversation.has_handshake) else {
             return Err(cut);
         };
-        for _ in 0..MOST_FAILURES {
+        for _ in 0..MAX_FAILURES {
             sleep(events.retry).await;
             if !self.is_waiting() {
                 break;
