@@ -46,8 +46,6 @@ mod capability;
 pub mod client;
 #[cfg(any(feature = "client", feature = "server"))]
 mod connection;
-#[cfg(feature = "contract")]
-#[doc(hidden)]
 mod contract;
 pub mod extension;
 mod lock;
@@ -70,7 +68,8 @@ pub use capability::{caps, revision};
 pub use client::Client;
 #[cfg(any(feature = "client", feature = "server"))]
 pub use connection::{Closed, Error, Limits};
-pub use lock::{Contract, Lock, LockError, TypedTool};
+pub use contract::{Contract, TypedTool};
+pub use lock::{Lock, LockError};
 /// Declares a marker for an entry of `extensions` or `experimental`.
 ///
 /// ```
@@ -155,7 +154,7 @@ pub mod __private {
 
     #[cfg(feature = "contract")]
     pub mod contract {
-        pub use crate::contract::*;
+        pub use crate::contract::support::*;
     }
 
     pub use crate::capability::marker::PinnedTool;

@@ -28,9 +28,9 @@ pub fn contract(input: TokenStream) -> TokenStream {
     contract::expand(&parse_macro_input!(input)).into()
 }
 
-/// Declares the markers of the specification's own capabilities, from a table.
+/// Declares the markers of the specification's own capabilities.
 #[doc(hidden)]
 #[proc_macro]
-pub fn core_capabilities(input: TokenStream) -> TokenStream {
-    capability::table::expand(parse_macro_input!(input)).into()
+pub fn core_capabilities(_: TokenStream) -> TokenStream {
+    capability::table::expand().into()
 }

@@ -1,11 +1,9 @@
 //! The impls that make a type a capability marker, whichever macro declared it.
 
+use mcp_typestate_common::capability::{CoreCapability, Side};
+use mcp_typestate_common::revision::Revision;
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
-
-/// The revisions of the protocol, oldest first.
-pub(crate) const REVISIONS: [&str; 5] =
-    ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25", "2026-07-28"];
 
 /// One marker. The type itself is declared by the caller.
 pub(crate) struct Marker {
@@ -16,10 +14,10 @@ pub(crate) struct Marker {
     pub side: Side,
     /// The marker that is proven together with this one.
     pub parent: Option<TokenStream>,
-    /// The first revision that has it, as an index into [`REVISIONS`].
-    pub since: usize,
+    /// The first revision that has it.
+    pub since: Revision,
     /// The last revision that has it, if it has been removed.
-    pub until: Option<usize>,
+    pub until: Option<Revision>,
 }
 
 pub(crate) enum Kind {
@@ -32,47 +30,24 @@ pub(crate) enum Kind {
     Tool { definition: String },
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Side {
-    Server,
-    Client,
-}
-
-impl Side {
-    pub(crate) fn noun(self) -> &'static str {
-        match self {
-            Side::Server => "server",
-            Side::Client => "client",
-        }
-    }
-
-    pub(crate) fn opposite(self) -> Side {
-        match self {
-            Side::Server => Side::Client,
-            Side::Client => Side::Server,
-        }
-    }
-
-    pub(crate) fn tokens(self) -> TokenStream {
-        match self {
-            Side::Server => quote!(::mcp_typestate::ServerSide),
-            Side::Client => quote!(::mcp_typestate::ClientSide),
-        }
+/// The library's type for a side.
+pub(crate) fn side_type(side: Side) -> TokenStream {
+    match side {
+        Side::Server => quote!(::mcp_typestate::ServerSide),
+        Side::Client => quote!(::mcp_typestate::ClientSide),
     }
 }
 
-/// The type of the revision at `index` in [`REVISIONS`].
-pub(crate) fn revision_type(index: usize) -> TokenStream {
-    let name = format_ident!("V{}", REVISIONS[index].replace('-', "_"));
+/// The library's type for a revision.
+pub(crate) fn revision_type(revision: Revision) -> TokenStream {
+    let name = format_ident!("{}", revision.type_name());
     quote!(::mcp_typestate::revision::#name)
 }
 
-/// The index in [`REVISIONS`] of a type name such as `V2025_06_18`.
-pub(crate) fn parse_revision(name: &Ident) -> syn::Result<usize> {
-    let names = REVISIONS.map(|date| format!("V{}", date.replace('-', "_")));
-    names.iter().position(|known| name == known).ok_or_else(|| {
-        syn::Error::new(name.span(), format!("unknown revision `{name}`: write one of {}", names.join(", ")))
-    })
+/// The library's marker for one of the specification's capabilities.
+pub(crate) fn core_marker_type(capability: &CoreCapability) -> TokenStream {
+    let name = format_ident!("{}", capability.marker);
+    quote!(::mcp_typestate::caps::#name)
 }
 
 impl Marker {
@@ -83,7 +58,7 @@ impl Marker {
 
     pub(crate) fn expand_with_origin(&self, origin: &TokenStream) -> TokenStream {
         let Marker { ident, wire_name, .. } = self;
-        let (side, since, hash) = (self.side.tokens(), revision_type(self.since), self.hash());
+        let (side, since, hash) = (side_type(self.side), revision_type(self.since), self.hash());
         let until = self.until.map_or_else(|| quote!(__mcp::NotRemoved), revision_type);
         let implies = self.parent.clone().unwrap_or_else(|| quote!(()));
         let parent = self.parent.clone().unwrap_or_else(|| quote!(Self));
@@ -130,7 +105,7 @@ impl Marker {
             Kind::Tool { definition } => definition.as_str(),
             Kind::Object | Kind::Flag => "",
         };
-        let key = format!("{krate} {} {} {} {definition}", self.ident, self.side.noun(), self.wire_name);
+        let key = format!("{krate} {} {} {} {definition}", self.ident, self.side.as_str(), self.wire_name);
         let fnv = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
         let hash = key.bytes().fold(0xcbf2_9ce4_8422_2325, fnv);
         (0..12).fold(quote!(__mcp::typenum::ATerm), |tail, place| {

@@ -8,8 +8,9 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::str::FromStr;
 
+use mcp_typestate_common::revision::Revision as CommonRevision;
 use serde::{Deserialize, Serialize};
-use typenum::{B0, B1, U0, U1, U2, U3, U4};
+use typenum::{B0, B1};
 
 use super::Sealed;
 use super::aliases::BuiltIn;
@@ -36,6 +37,18 @@ macro_rules! revisions {
                     $(Revision::$name => $date,)*
                 }
             }
+
+            pub(crate) fn from_common(revision: CommonRevision) -> Self {
+                match revision {
+                    $(CommonRevision::$name => Revision::$name,)*
+                }
+            }
+
+            pub(crate) fn to_common(self) -> CommonRevision {
+                match self {
+                    $(Revision::$name => CommonRevision::$name,)*
+                }
+            }
         }
 
         $(
@@ -48,7 +61,7 @@ macro_rules! revisions {
 
             impl Point for $name {
                 const AT: Option<Revision> = Some(Revision::$name);
-                type Index = $index;
+                type Index = typenum::$index;
             }
 
             #[diagnostic::do_not_recommend]
@@ -65,13 +78,7 @@ macro_rules! revisions {
     };
 }
 
-revisions! {
-    V2024_11_05 "2024-11-05" U0,
-    V2025_03_26 "2025-03-26" U1,
-    V2025_06_18 "2025-06-18" U2,
-    V2025_11_25 "2025-11-25" U3,
-    V2026_07_28 "2026-07-28" U4,
-}
+mcp_typestate_common::with_revisions!(revisions);
 
 impl Revision {
     pub(crate) const NEWEST: Revision = Revision::ALL[Revision::ALL.len() - 1];

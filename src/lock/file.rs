@@ -1,7 +1,7 @@
 //! Lock files on disk.
 
 use std::fs::{self, File};
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::path::Path;
 
 use super::format::Cause;
@@ -15,17 +15,8 @@ impl Lock {
     /// If it cannot be read, or [`parse`](Self::parse) refuses it. The error names the file.
     pub fn read(path: impl AsRef<Path>) -> Result<Self, LockError> {
         let path = path.as_ref();
-        let read = || {
-            let mut bytes = Vec::new();
-            let most = Lock::MOST_BYTES as u64 + 1;
-            File::open(path).and_then(|file| file.take(most).read_to_end(&mut bytes)).map_err(Cause::Io)?;
-            if bytes.len() > Lock::MOST_BYTES {
-                return Err(Cause::TooLarge(Lock::MOST_BYTES));
-            }
-            let text = String::from_utf8(bytes).map_err(|_| Cause::Encoding)?;
-            Lock::parse(&text).map_err(|error| error.cause)
-        };
-        read().map_err(|cause| LockError { path: Some(path.to_owned()), cause })
+        let document = mcp_typestate_common::lock::Document::read(path);
+        document.map(Lock::from_document).map_err(|cause| LockError { path: Some(path.to_owned()), cause })
     }
 
     /// Writes the lock file atomically: a reader sees all of the old text, or all of the new.

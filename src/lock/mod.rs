@@ -8,11 +8,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 pub use format::LockError;
 
+use crate::Policy;
 use crate::negotiation::{Change, Drift, ItemKind, Record};
 use crate::policy::{Allowlist, Definition};
 use crate::protocol::Tool;
 use crate::revision::Revision;
-use crate::{CapabilitySet, Policy};
 
 /// One server's revision, its approved capabilities, the whole definition of each approved tool, and
 /// the names of what was seen and declined.
@@ -43,34 +43,6 @@ pub struct Lock {
     declined_capabilities: BTreeSet<String>,
     tools: BTreeMap<String, Definition>,
     declined_tools: BTreeSet<String>,
-}
-
-/// A server's lock file as a type: the set of its capabilities and approved tools. `contract!`
-/// implements it.
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` is not a contract",
-    label = "use the `Contract` type of a module that `contract!` generated"
-)]
-pub trait Contract: CapabilitySet + crate::Provable<crate::ServerSide, Self::Revision> {
-    /// The revision that the lock file pins.
-    type Revision: crate::revision::Pin;
-
-    /// The lock file's [`policy`](Lock::policy).
-    fn policy() -> Policy;
-}
-
-/// The arguments of one tool of a contract. `contract!` implements it.
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` is not a tool of a contract",
-    label = "pass a tool's struct from a module that `contract!` generated, or call by name with `tools_call`"
-)]
-pub trait TypedTool: crate::Capability + serde::Serialize {
-    /// What a successful call gives: a type made from the tool's output schema, or else the whole
-    /// [`CallToolResult`](crate::protocol::CallToolResult).
-    type Output: Send + 'static;
-
-    #[doc(hidden)]
-    fn output(result: crate::protocol::CallToolResult) -> Result<Self::Output, serde_json::Error>;
 }
 
 impl Lock {

@@ -1,19 +1,16 @@
 //! Reads and checks `#[capability(..)]`.
 
+use mcp_typestate_common::capability::{CoreCapability, Side};
+use mcp_typestate_common::revision::Revision;
 use syn::meta::ParseNestedMeta;
 use syn::{Data, DeriveInput, Error, Fields, Ident, LitStr, Type};
-
-use crate::marker::{REVISIONS, Side, parse_revision};
-
-/// The first revision with an `extensions` map, as an index into [`REVISIONS`].
-const EXTENSIONS_SINCE: usize = 4;
 
 pub(super) struct Declaration {
     pub map: Map,
     pub key: String,
     pub side: Side,
-    pub since: usize,
-    pub until: Option<usize>,
+    pub since: Revision,
+    pub until: Option<Revision>,
     pub settings: Option<Type>,
 }
 
@@ -31,14 +28,19 @@ impl Map {
             Map::Experimental => "experimental",
         }
     }
+
+    /// The map's own row in the table of capabilities.
+    pub(super) fn capability(self, side: Side) -> &'static CoreCapability {
+        CoreCapability::find(side, self.wire_name()).expect("the table has both maps for both sides")
+    }
 }
 
 #[derive(Default)]
 struct Options {
     entry: Option<(Map, String)>,
     side: Option<Side>,
-    since: Option<(usize, Ident)>,
-    until: Option<(usize, Ident)>,
+    since: Option<(Revision, Ident)>,
+    until: Option<(Revision, Ident)>,
     settings: Option<Type>,
 }
 
@@ -54,10 +56,11 @@ impl Declaration {
                  or `#[capability(experimental = \"name\")]`",
             ));
         };
-        let earliest = if map == Map::Extensions { EXTENSIONS_SINCE } else { 0 };
+        let side = options.side.unwrap_or(Side::Server);
+        let earliest = map.capability(side).since;
         let since = match options.since {
             Some((since, name)) if since < earliest => {
-                let first = REVISIONS[earliest];
+                let first = earliest.date();
                 let message =
                     format!("`extensions` exists only from {first} on: use `experimental` before that");
                 return Err(Error::new_spanned(name, message));
@@ -68,12 +71,11 @@ impl Declaration {
         let until = match options.until {
             Some((until, name)) if until < since => {
                 let message =
-                    format!("`until` is before the first revision, {}: name a later one", REVISIONS[since]);
+                    format!("`until` is before the first revision, {}: name a later one", since.date());
                 return Err(Error::new_spanned(name, message));
             }
             until => until.map(|(until, _)| until),
         };
-        let side = options.side.unwrap_or(Side::Server);
         Ok(Declaration { map, key, side, since, until, settings: options.settings })
     }
 
@@ -84,7 +86,14 @@ impl Declaration {
         let _ = options.read_all(input);
         let side = options.side.unwrap_or(Side::Server);
         let key = input.ident.to_string();
-        Declaration { map: Map::Experimental, key, side, since: 0, until: None, settings: options.settings }
+        Declaration {
+            map: Map::Experimental,
+            key,
+            side,
+            since: Revision::OLDEST,
+            until: None,
+            settings: options.settings,
+        }
     }
 }
 
@@ -130,7 +139,7 @@ impl Options {
             }
             "side" => {
                 // The first is kept, for the stand-in.
-                let (side, repeated) = (side(&option.value()?.parse()?)?, self.side.is_some());
+                let (side, repeated) = (parse_side(&option.value()?.parse()?)?, self.side.is_some());
                 self.side.get_or_insert(side);
                 repeated
             }
@@ -147,7 +156,15 @@ impl Options {
     }
 }
 
-pub(super) fn side(name: &Ident) -> syn::Result<Side> {
+/// Reads a type name such as `V2025_06_18`.
+fn parse_revision(name: &Ident) -> syn::Result<Revision> {
+    Revision::ALL.iter().copied().find(|known| name == known.type_name()).ok_or_else(|| {
+        let names: Vec<_> = Revision::ALL.iter().map(|known| known.type_name()).collect();
+        Error::new(name.span(), format!("unknown revision `{name}`: write one of {}", names.join(", ")))
+    })
+}
+
+fn parse_side(name: &Ident) -> syn::Result<Side> {
     match name.to_string().as_str() {
         "server" => Ok(Side::Server),
         "client" => Ok(Side::Client),

@@ -7,8 +7,8 @@ use proc_macro2::TokenStream;
 use quote::quote;
 use syn::DeriveInput;
 
-use crate::marker::{Kind, Marker, Side};
-use attribute::{Declaration, Map};
+use crate::marker::{Kind, Marker, core_marker_type};
+use attribute::Declaration;
 
 pub(crate) fn derive(input: &DeriveInput) -> TokenStream {
     match Declaration::parse(input) {
@@ -25,19 +25,13 @@ pub(crate) fn derive(input: &DeriveInput) -> TokenStream {
 
 fn expand(input: &DeriveInput, declaration: Declaration) -> TokenStream {
     let Declaration { map, key, side, since, until, settings } = declaration;
-    let parent = match (map, side) {
-        (Map::Extensions, Side::Server) => quote!(Extensions),
-        (Map::Extensions, Side::Client) => quote!(ClientExtensions),
-        (Map::Experimental, Side::Server) => quote!(Experimental),
-        (Map::Experimental, Side::Client) => quote!(ClientExperimental),
-    };
     let ident = &input.ident;
     let marker = Marker {
         ident: ident.clone(),
         wire_name: format!("{}.{key}", map.wire_name()),
         kind: Kind::Object,
         side,
-        parent: Some(quote!(::mcp_typestate::caps::#parent)),
+        parent: Some(core_marker_type(map.capability(side))),
         since,
         until,
     }

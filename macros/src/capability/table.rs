@@ -1,61 +1,41 @@
-//! The table of core capabilities in `mcp_typestate::caps`.
-//!
-//! A row is `/// docs` then `Name[: Parent] = side kind "wire.path", First..[=Last];`.
+//! Generates `mcp_typestate::caps` from the table of the specification's capabilities.
 
+use mcp_typestate_common::capability::{self, CoreCapability};
+use mcp_typestate_common::revision::Revision;
 use proc_macro2::TokenStream;
-use quote::{format_ident, quote};
-use syn::parse::{Parse, ParseStream};
-use syn::{Attribute, Ident, LitStr, Token};
+use quote::{ToTokens, format_ident, quote};
 
-use super::attribute::side;
-use crate::marker::{Kind, Marker, REVISIONS, parse_revision};
+use crate::marker::{Kind, Marker, side_type};
 
-pub(crate) struct Table(Vec<(Vec<Attribute>, Marker)>);
-
-impl Parse for Table {
-    fn parse(input: ParseStream<'_>) -> syn::Result<Self> {
-        let mut rows = Vec::new();
-        while !input.is_empty() {
-            rows.push((input.call(Attribute::parse_outer)?, row(input)?));
-        }
-        Ok(Table(rows))
+fn marker(row: &CoreCapability) -> Marker {
+    Marker {
+        ident: format_ident!("{}", row.marker),
+        wire_name: row.path.to_owned(),
+        kind: if row.is_flag { Kind::Flag } else { Kind::Object },
+        side: row.side,
+        parent: row.parent.map(|parent| format_ident!("{parent}").into_token_stream()),
+        since: row.since,
+        until: row.until,
     }
 }
 
-fn row(input: ParseStream<'_>) -> syn::Result<Marker> {
-    let ident = input.parse()?;
-    let parent = input.parse::<Option<Token![:]>>()?.map(|_| input.parse::<Ident>()).transpose()?;
-    input.parse::<Token![=]>()?;
-    let side = side(&input.parse()?)?;
-    let kind = if input.parse::<Ident>()? == "flag" { Kind::Flag } else { Kind::Object };
-    let wire_name = input.parse::<LitStr>()?.value();
-    input.parse::<Token![,]>()?;
-    let since = parse_revision(&input.parse()?)?;
-    let until = if input.parse::<Option<Token![..=]>>()?.is_some() {
-        Some(parse_revision(&input.parse()?)?)
-    } else {
-        input.parse::<Token![..]>()?;
-        None
-    };
-    input.parse::<Token![;]>()?;
-    Ok(Marker { ident, wire_name, kind, side, parent: parent.map(|parent| quote!(#parent)), since, until })
-}
-
-pub(crate) fn expand(Table(rows): Table) -> TokenStream {
-    let markers = rows.iter().map(|(attributes, marker)| {
+pub(crate) fn expand() -> TokenStream {
+    let rows: Vec<_> = capability::ALL.iter().map(|row| (row.docs, marker(row))).collect();
+    let markers = rows.iter().map(|(docs, marker)| {
         let (ident, impls) =
             (&marker.ident, marker.expand_with_origin(&quote!(crate::capability::provable::Core)));
         let summary = format!("`{}`:", marker.wire_name);
         quote! {
             #[doc = #summary]
-            #(#attributes)*
+            #(#[doc = #docs])*
             #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Default)]
             pub struct #ident;
             #impls
         }
     });
     let idents = rows.iter().map(|(_, marker)| &marker.ident);
-    let bounds = rows.iter().flat_map(|(_, marker)| [has(marker), declares(marker), defines(marker)]);
+    let bounds =
+        rows.iter().flat_map(|(_, marker)| [has_bound(marker), side_bound(marker), revision_bound(marker)]);
     quote! {
         #(#markers)*
         /// Bounds that put a wire name and a remedy into the compiler's message.
@@ -73,10 +53,11 @@ pub(crate) fn expand(Table(rows): Table) -> TokenStream {
 
 // A compiler message must be a literal on a trait, so each marker gets a trait per kind of misuse.
 
-fn has(Marker { ident, wire_name, side, .. }: &Marker) -> TokenStream {
+/// For a capability that is used and was not proven.
+fn has_bound(Marker { ident, wire_name, side, .. }: &Marker) -> TokenStream {
     let bound = format_ident!("Has{}", ident);
     let doc = format!("The same as <code>[Has](crate::Has)&lt;[{ident}]&gt;</code>.");
-    let message = format!("the {}'s `{wire_name}` capability has not been proven here", side.noun());
+    let message = format!("the {}'s `{wire_name}` capability has not been proven here", side.as_str());
     let label = format!("needs `{ident}`");
     let note = format!(
         "add `{ident}` to the set (in generic code, require `Has<{ident}>`), \
@@ -91,9 +72,10 @@ fn has(Marker { ident, wire_name, side, .. }: &Marker) -> TokenStream {
     }
 }
 
-fn declares(Marker { ident, wire_name, side, .. }: &Marker) -> TokenStream {
+/// For a capability that is required of the wrong side.
+fn side_bound(Marker { ident, wire_name, side, .. }: &Marker) -> TokenStream {
     let bound = format_ident!("Advertises{}", ident);
-    let (owner, other, side) = (side.noun(), side.opposite().noun(), side.tokens());
+    let (owner, other, side) = (side.as_str(), side.opposite().as_str(), side_type(*side));
     let message = format!("`{ident}` is the {owner}'s `{wire_name}` capability, not the {other}'s");
     let label = format!("remove `{ident}` from this set, which lists what the {other} must have");
     quote! {
@@ -106,17 +88,18 @@ fn declares(Marker { ident, wire_name, side, .. }: &Marker) -> TokenStream {
     }
 }
 
-fn defines(Marker { ident, wire_name, since, until, .. }: &Marker) -> TokenStream {
-    let span = match (*since, *until) {
-        (0, None) => return TokenStream::new(),
-        (since, None) => format!("from {} on", REVISIONS[since]),
-        (since, Some(until)) if since == until => format!("in {}", REVISIONS[since]),
-        (since, Some(until)) => format!("from {} to {}", REVISIONS[since], REVISIONS[until]),
+/// For a capability that is required in revisions that lack it.
+fn revision_bound(Marker { ident, wire_name, since, until, .. }: &Marker) -> TokenStream {
+    let range = match (*since, *until) {
+        (Revision::OLDEST, None) => return TokenStream::new(),
+        (since, None) => format!("from {} on", since.date()),
+        (since, Some(until)) if since == until => format!("in {}", since.date()),
+        (since, Some(until)) => format!("from {} to {}", since.date(), until.date()),
     };
     let bound = format_ident!("Defines{}", ident);
     let doc = format!("Some revision of this range has [`{ident}`].");
     let message =
-        format!("the `{wire_name}` capability exists only {span}, which `{{Self}}` does not include");
+        format!("the `{wire_name}` capability exists only {range}, which `{{Self}}` does not include");
     let label = format!("choose a revision that has it, or remove `{ident}` from this set");
     let note = "if the revision is generic, check it first with `.try_revision::<..>()`, or require `Provable` of this set";
     quote! {

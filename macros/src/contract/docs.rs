@@ -1,5 +1,7 @@
 //! A server's text as Markdown that can only be text: no doctest, link, heading or HTML.
 
+use mcp_typestate_common::escape::Escaped;
+
 use super::mapping::model::Type;
 
 /// How much of one text is shown. The lock file has all of it.
@@ -23,16 +25,9 @@ pub(super) fn code(text: &str) -> String {
     }
 }
 
-/// One line in which no character acts on a terminal or hides another.
+/// One line, with control characters and invisible characters escaped.
 pub(super) fn visible(text: &str) -> String {
-    let mut shown = String::new();
-    for c in cut(text).chars() {
-        match c {
-            '"' | '\'' | '\\' => shown.push(c),
-            _ => shown.extend(c.escape_debug()),
-        }
-    }
-    shown
+    Escaped::truncated(text, MAX_CHARS).to_string()
 }
 
 /// Says so if `ty` is, or holds, an untyped JSON value.

@@ -4,6 +4,7 @@ mod capabilities;
 mod docs;
 mod item;
 mod lock;
+mod locked_tool;
 mod mapping;
 mod module;
 #[cfg(test)]
@@ -16,8 +17,6 @@ use proc_macro2::TokenStream;
 use quote::quote;
 use syn::parse::{Parse, ParseStream};
 use syn::{Attribute, Error, Ident, LitStr, Token, Visibility};
-
-use lock::Lock;
 
 /// `pub mod git = "git.mcp.lock"`, after any attributes.
 pub(crate) struct Invocation {
@@ -62,7 +61,7 @@ fn body(path: &str) -> Result<TokenStream, String> {
     let folder =
         std::env::var_os("CARGO_MANIFEST_DIR").ok_or("CARGO_MANIFEST_DIR is not set; build with Cargo")?;
     let path = PathBuf::from(folder).join(path);
-    let lock = Lock::read(&path)?;
+    let lock = lock::read(&path)?;
     capabilities::check(&lock)?;
     Ok(module::expand(&lock, path.to_str().ok_or("its full path is not UTF-8; move the package")?))
 }

@@ -15,8 +15,7 @@ pub(super) fn expand(lock: &Lock, path: &str) -> TokenStream {
     let idents = |names: Vec<String>| names.iter().map(|name| format_ident!("{name}")).collect::<Vec<_>>();
     let (structs, modules) = (idents(names::tools(&wire_names)), idents(names::modules(&wire_names)));
     let tools = lock.tools.iter().zip(structs.iter().zip(&modules));
-    let tools =
-        tools.map(|((name, definition), (ident, module))| tool::expand(name, definition, ident, module));
+    let tools = tools.map(|((name, tool), (ident, module))| tool::expand(name, &tool.0, ident, module));
 
     let public = syn::parse_quote!(pub);
     let (mut members, caps) = capabilities::expand(lock);

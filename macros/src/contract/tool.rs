@@ -1,5 +1,7 @@
 //! One tool: its struct, which is also its marker, and a module with its other types.
 
+use mcp_typestate_common::capability::Side;
+use mcp_typestate_common::revision::Revision;
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 use serde_json::Value;
@@ -8,7 +10,7 @@ use super::docs;
 use super::item::Scope;
 use super::mapping::model::{Model, Type};
 use super::mapping::{self, OUTPUT};
-use crate::marker::{Kind, Marker, Side};
+use crate::marker::{Kind, Marker};
 
 pub(super) fn expand(name: &str, definition: &Value, ident: &Ident, module: &Ident) -> TokenStream {
     let output_schema = definition.get("outputSchema").filter(|schema| !schema.is_null());
@@ -43,7 +45,7 @@ pub(super) fn expand(name: &str, definition: &Value, ident: &Ident, module: &Ide
         kind: Kind::Tool { definition: definition.to_string() },
         side: Side::Server,
         parent: Some(quote!(::mcp_typestate::caps::Tools)),
-        since: 0,
+        since: Revision::OLDEST,
         until: None,
     }
     .expand();

@@ -3,6 +3,8 @@
 //! The generated types do not derive serde's traits. Derives take several times as long to compile,
 //! refuse `1.0` as an integer, and let a result keep an untagged enum backtracking without end.
 
+#![allow(missing_docs, reason = "only generated code uses these items")]
+
 mod read;
 mod write;
 

@@ -1,0 +1,11 @@
+//! What `mcp-typestate` and its macros both know: the revisions, the capabilities, the lock file
+//! format and escaping. A macro crate cannot depend on the library that uses it, so both depend on this.
+//!
+//! Nothing here is public API. Both crates pin this one's exact version.
+
+pub mod capability;
+pub mod escape;
+#[cfg(feature = "lock")]
+pub mod lock;
+pub mod path;
+pub mod revision;

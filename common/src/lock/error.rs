@@ -1,0 +1,84 @@
+//! Why a lock file cannot be used.
+
+use std::{fmt, io};
+
+use super::reserved::PREFIX;
+use super::version_1::VERSION;
+use crate::escape::Escaped;
+
+/// A longer line is not quoted in a message.
+const MAX_QUOTED_BYTES: usize = 120;
+
+/// Why a lock file cannot be used. Its text follows "the lock file cannot be used: ".
+#[derive(Debug)]
+pub enum Error {
+    /// The file cannot be read or written.
+    Io(io::Error),
+    /// It has more than this many bytes.
+    TooLarge(usize),
+    /// It is not UTF-8.
+    Encoding,
+    /// It has a key that serde_json gives a special meaning.
+    ReservedKey,
+    /// It is not JSON, or not JSON of the right shape.
+    Json(String),
+    /// It has this `lockVersion`, which is unknown.
+    Version(u64),
+    /// It names this capability, which no server can have.
+    UnknownCapability(String),
+    /// It both approves and declines this tool or capability.
+    ApprovedAndDeclined(String),
+}
+
+impl Error {
+    /// Quotes the line of `text` at fault, which shows what the parser does not name: the key, or the
+    /// marker of a merge conflict.
+    pub(super) fn json(error: &serde_json::Error, text: &str) -> Self {
+        let line = text.lines().nth(error.line().saturating_sub(1)).map(str::trim);
+        Error::Json(match line.filter(|line| (2..=MAX_QUOTED_BYTES).contains(&line.len())) {
+            Some(line) => format!("{error}, in `{line}`"),
+            None => error.to_string(),
+        })
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Error::Io(error) => error.fmt(f),
+            Error::TooLarge(max) => {
+                write!(f, "it is larger than {max} bytes; approve fewer tools, or raise the limit")
+            }
+            Error::Encoding => f.write_str("it is not UTF-8 text; save it as UTF-8"),
+            Error::ReservedKey => {
+                write!(f, "a key begins with `{PREFIX}`, which the JSON parser reserves; rename it")
+            }
+            Error::Json(cause) => {
+                write!(f, "{}; mend it, or restore it from version control", Escaped::long(cause))
+            }
+            Error::Version(version) => write!(
+                f,
+                "it has `lockVersion` {version}, and this release reads version {VERSION}; upgrade mcp-typestate"
+            ),
+            Error::UnknownCapability(path) => write!(
+                f,
+                "`{}` is not a server capability; write a wire path such as `resources.subscribe`",
+                Escaped::new(path)
+            ),
+            Error::ApprovedAndDeclined(name) => write!(
+                f,
+                "`{}` is both approved and declined; remove one of the two entries",
+                Escaped::new(name)
+            ),
+        }
+    }
+}
+
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        match self {
+            Error::Io(error) => Some(error),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,98 @@
+//! An approved tool, as the macro reads it.
+//!
+//! The macro cannot name `mcp_typestate::protocol::Tool`, so this repeats the types of its fields, in
+//! order to refuse at compile time what the library would refuse at run time. The library's
+//! `tests/lock_reader.rs` includes this file by path, and checks that the two agree.
+
+use mcp_typestate_common::lock::ToolEntry;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use serde_json::{Map, Value};
+
+/// The whole definition, with sorted keys.
+#[derive(Debug)]
+pub(crate) struct LockedTool(pub Value);
+
+impl ToolEntry for LockedTool {
+    type Parsed = Tool;
+
+    fn name(tool: &Tool) -> &str {
+        &tool.name
+    }
+
+    fn from_parsed(tool: Tool) -> Result<Self, String> {
+        let mut json = serde_json::to_value(&tool).map_err(|error| error.to_string())?;
+        let raw_fields =
+            [("inputSchema", tool.input_schema), ("outputSchema", tool.output_schema), ("_meta", tool.meta)];
+        for (key, raw) in raw_fields {
+            if let Some(raw) = raw {
+                json[key] =
+                    serde_json::from_str(raw.get()).map_err(|error| format!("{error} of its `{key}`"))?;
+            }
+        }
+        json.sort_all_objects();
+        Ok(LockedTool(json))
+    }
+}
+
+/// Declares objects that, like the library's, keep unknown fields and read `null` as an absent field.
+macro_rules! objects {
+    ($($name:ident { $($fields:tt)* } optional { $($optional:ident: $type:ty,)* })*) => {$(
+        #[derive(Serialize, Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        pub(crate) struct $name {
+            $($fields)*
+            $(#[serde(skip_serializing_if = "Option::is_none")] $optional: Option<$type>,)*
+            #[serde(flatten)]
+            extra: Map<String, Value>,
+        }
+    )*};
+}
+
+objects! {
+    Tool {
+        name: String,
+        #[serde(default, deserialize_with = "keep_null", skip_serializing)]
+        input_schema: Option<Box<RawValue>>,
+        #[serde(skip_serializing)]
+        output_schema: Option<Box<RawValue>>,
+        #[serde(rename = "_meta", skip_serializing)]
+        meta: Option<Box<RawValue>>,
+    } optional {
+        title: String,
+        description: String,
+        annotations: ToolAnnotations,
+        execution: ToolExecution,
+        icons: Vec<Icon>,
+    }
+    ToolAnnotations {} optional {
+        title: String,
+        read_only_hint: bool,
+        destructive_hint: bool,
+        idempotent_hint: bool,
+        open_world_hint: bool,
+    }
+    ToolExecution {} optional {
+        task_support: TaskSupport,
+    }
+    Icon {
+        src: String,
+    } optional {
+        mime_type: String,
+        sizes: Vec<String>,
+        theme: String,
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum TaskSupport {
+    Forbidden,
+    Optional,
+    Required,
+}
+
+/// The library gives an absent `inputSchema` a default, and so a different digest from one that is `null`.
+fn keep_null<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<Box<RawValue>>, D::Error> {
+    Deserialize::deserialize(deserializer).map(Some)
+}

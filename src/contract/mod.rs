@@ -1,0 +1,39 @@
+//! The traits that `contract!` implements. They exist without the `contract` feature too, so that a
+//! library can be generic over contracts without building the macro.
+
+#[cfg(feature = "contract")]
+pub(crate) mod support;
+
+use serde::Serialize;
+
+use crate::protocol::CallToolResult;
+use crate::revision::Pin;
+use crate::{Capability, CapabilitySet, Policy, Provable, ServerSide};
+
+/// A server's lock file as a type: the set of its capabilities and approved tools. `contract!`
+/// implements it.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a contract",
+    label = "use the `Contract` type of a module that `contract!` generated"
+)]
+pub trait Contract: CapabilitySet + Provable<ServerSide, Self::Revision> {
+    /// The revision that the lock file pins.
+    type Revision: Pin;
+
+    /// The lock file's [`policy`](crate::Lock::policy).
+    fn policy() -> Policy;
+}
+
+/// The arguments of one tool of a contract. `contract!` implements it.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a tool of a contract",
+    label = "pass a tool's struct from a module that `contract!` generated, or call by name with `tools_call`"
+)]
+pub trait TypedTool: Capability + Serialize {
+    /// What a successful call gives: a type made from the tool's output schema, or else the whole
+    /// [`CallToolResult`].
+    type Output: Send + 'static;
+
+    #[doc(hidden)]
+    fn output(result: CallToolResult) -> Result<Self::Output, serde_json::Error>;
+}
