@@ -2,8 +2,8 @@
 
 use mcp_typestate::negotiation::Record;
 
-/// Of each kind. A long capture repeats itself.
-const MOST: usize = 50;
+/// The limit for faults, and for notes. A long capture repeats itself.
+const MAX_FINDINGS: usize = 50;
 
 #[derive(Default)]
 pub struct Findings {
@@ -36,8 +36,8 @@ impl Findings {
 
 fn add(list: &mut Vec<String>, entry: String) {
     match list.len() {
-        ..MOST if !list.contains(&entry) => list.push(entry),
-        MOST => list.push("there are more, which are left out".to_owned()),
+        ..MAX_FINDINGS if !list.contains(&entry) => list.push(entry),
+        MAX_FINDINGS => list.push("there are more, which are left out".to_owned()),
         _ => {}
     }
 }

@@ -4,6 +4,7 @@
 //! told from the method, and a result from its shape.
 
 mod findings;
+mod json;
 mod scanner;
 
 use std::collections::{BTreeMap, HashMap};
@@ -11,15 +12,23 @@ use std::collections::{BTreeMap, HashMap};
 use mcp_typestate::negotiation::{Advertisement, Record};
 use mcp_typestate::protocol::Tool;
 use mcp_typestate::revision::Revision;
-use mcp_typestate::{Policy, Role};
+use mcp_typestate::{Limits, Policy, Role};
 use serde_json::Value;
 
 pub use findings::Findings;
-pub use scanner::{Found, Scanner};
+pub use json::Size;
+pub use scanner::{Found, scan};
 
 use crate::report::{META_REVISION, judge};
 
 const INITIALIZED: &str = "notifications/initialized";
+
+// What is kept of a capture is bounded, so that memory stays near the size of the file.
+/// The keys and values of one advertisement or error. Real ones have a few hundred at most.
+const MAX_PARSED_SIZE: usize = 20_000;
+const MAX_TOOLS: usize = 20_000;
+const MAX_METHODS: usize = 10_000;
+const MAX_OPEN_REQUESTS: usize = 10_000;
 
 /// The last session of a capture.
 #[derive(Default)]
@@ -29,11 +38,11 @@ pub struct Capture {
     /// The line and the result of `initialize`.
     answer: Option<(usize, Value)>,
     discovered: Option<Value>,
-    /// The `_meta` of the last request that had a revision in it.
-    meta: Option<Value>,
+    /// The line and the JSON of the last `_meta` that had a revision in it.
+    meta: Option<(usize, String)>,
     /// The line of `notifications/initialized`.
     initialized: Option<usize>,
-    tools: Option<Vec<Tool>>,
+    tools: Option<Listing>,
     /// The line on which each method first appears.
     used: BTreeMap<String, usize>,
     /// The methods of the requests that await an answer, by id.
@@ -43,46 +52,80 @@ pub struct Capture {
 }
 
 impl Capture {
-    pub fn hear(&mut self, line: usize, mut message: Value) {
-        let id = message.get("id").map(Value::to_string);
-        if let Some(method) = message["method"].as_str().map(str::to_owned) {
-            self.hear_request(line, &method, message["params"].take());
+    /// Takes in the JSON of the next message.
+    pub fn add(&mut self, line: usize, message: &str) {
+        let [id, method, params, result, error] =
+            json::members(message, ["id", "method", "params", "result", "error"]);
+        // The two sides may escape the same string differently.
+        let id = id.map(|id| json::string(id).map_or_else(|| id.to_owned(), |text| format!("{text:?}")));
+        if let Some(method) = method.and_then(json::string) {
+            self.add_request(line, &method, params.unwrap_or("null"));
+            // A capture of one side has no answers. Forgetting a request only leaves its error without a name.
+            if self.open.len() == MAX_OPEN_REQUESTS {
+                self.open.clear();
+            }
             self.open.extend(id.map(|id| (id, method)));
             return;
         }
         let method = id.and_then(|id| self.open.remove(&id));
-        if let Some(error) = message.get("error").filter(|error| !error.is_null()) {
-            self.has_errors = true;
-            let request = method.map_or("a request".to_owned(), |method| format!("`{method}`"));
-            self.findings.note(format!("line {line}: {request} was answered with the error {error}"));
-            return;
-        }
-        let mut result = message["result"].take();
-        if result.get("protocolVersion").is_some() || method.as_deref() == Some("initialize") {
-            self.answer = Some((line, result));
-        } else if result.get("supportedVersions").is_some() {
-            self.discovered = Some(result);
-        } else if let Some(Value::Array(tools)) = result.get_mut("tools").map(Value::take) {
-            let tools = tools.iter().filter_map(|tool| serde_json::from_str(&tool.to_string()).ok());
-            self.tools.get_or_insert_default().extend(tools);
+        match error.filter(|error| *error != "null") {
+            Some(error) => {
+                self.has_errors = true;
+                let request = method.map_or("a request".to_owned(), |method| format!("`{method}`"));
+                let error = self.parse(line, error);
+                self.findings.note(format!("line {line}: {request} was answered with the error {error}"));
+            }
+            None => self.add_result(line, method.as_deref(), result.unwrap_or("null")),
         }
     }
 
-    fn hear_request(&mut self, line: usize, method: &str, params: Value) {
+    fn add_request(&mut self, line: usize, method: &str, params: &str) {
         if method == "initialize" && self.offer.is_some() && self.answer.is_some() {
             *self = Capture::default();
             self.findings.note(format!("there are several sessions; this is the one from line {line}"));
         }
-        self.used.entry(method.to_owned()).or_insert(line);
+        if !self.used.contains_key(method) {
+            if self.used.len() < MAX_METHODS || method == "server/discover" {
+                self.used.insert(method.to_owned(), line);
+            } else {
+                self.findings.note(format!("only the first {MAX_METHODS} different methods are checked"));
+            }
+        }
+        let [cursor, meta] = json::members(params, ["cursor", "_meta"]);
         match method {
-            "initialize" => return self.offer = Some((line, params)),
+            "initialize" => return self.offer = Some((line, self.parse(line, params))),
             INITIALIZED => _ = self.initialized.get_or_insert(line),
-            "tools/list" if params["cursor"].is_null() => self.tools = None,
+            "tools/list" if cursor.is_none_or(|cursor| cursor == "null") => self.tools = None,
             _ => {}
         }
-        if params["_meta"].get(META_REVISION).is_some() {
-            self.meta = Some(params["_meta"].clone());
+        if let Some(meta) = meta.filter(|meta| json::members(meta, [META_REVISION]) != [None]) {
+            self.meta = Some((line, meta.to_owned()));
         }
+    }
+
+    fn add_result(&mut self, line: usize, method: Option<&str>, result: &str) {
+        let [agreed, supported, tools] =
+            json::members(result, ["protocolVersion", "supportedVersions", "tools"]);
+        if agreed.is_some() || method == Some("initialize") {
+            self.answer = Some((line, self.parse(line, result)));
+        } else if supported.is_some() {
+            self.discovered = Some(self.parse(line, result));
+        } else if let Some(page) = tools.filter(|tools| tools.starts_with('[')) {
+            let listing = self.tools.get_or_insert_default();
+            if !listing.add_page(page) {
+                self.findings.note("the list of tools is too large, so only its start is shown");
+            }
+        }
+    }
+
+    /// `null`, with a note, if `json` is too large.
+    fn parse(&mut self, line: usize, json: &str) -> Value {
+        json::parse_at_most(json, MAX_PARSED_SIZE).unwrap_or_else(|| {
+            self.findings.note(format!(
+                "line {line}: JSON with more than {MAX_PARSED_SIZE} keys and values is not read"
+            ));
+            Value::Null
+        })
     }
 
     pub fn is_begun(&self) -> bool {
@@ -154,10 +197,11 @@ impl Capture {
             self.findings.fault(format!("`initialize` on line {line} got {outcome}, so nothing was agreed"));
             return Vec::new();
         }
+        let meta = self.meta.take().map(|(line, meta)| self.parse(line, &meta));
         let mut sides = Vec::new();
         match self.discovered.take() {
             Some(result) => {
-                let in_use = self.meta.as_ref().and_then(|meta| meta[META_REVISION].as_str());
+                let in_use = meta.as_ref().and_then(|meta| meta[META_REVISION].as_str());
                 let in_use = in_use.and_then(|date| date.parse::<Revision>().ok());
                 let policy = in_use.into_iter().fold(Policy::allow_all(), Policy::revision);
                 sides.push(judge(&self.with_tools(Advertisement::from_discover_result(&result)), &policy));
@@ -170,13 +214,13 @@ impl Capture {
                 None => self.findings.note("there is no `server/discover`, so the server's side is unknown"),
             },
         }
-        let client = self.meta.as_ref().map(Advertisement::from_request_meta);
+        let client = meta.as_ref().map(Advertisement::from_request_meta);
         sides.extend(client.map(|client| judge(&client, &Policy::allow_all())));
         sides
     }
 
     fn with_tools(&mut self, server: Advertisement) -> Advertisement {
-        self.tools.take().into_iter().fold(server, Advertisement::with_tools)
+        self.tools.take().map(|listing| listing.tools).into_iter().fold(server, Advertisement::with_tools)
     }
 
     fn note_unadvertised_use(&mut self, record: &Record) {
@@ -193,6 +237,29 @@ impl Capture {
                 ));
             }
         }
+    }
+}
+
+/// The tools of all the pages of one list.
+#[derive(Default)]
+struct Listing {
+    tools: Vec<Tool>,
+    /// The keys and values of the tools so far.
+    size: usize,
+}
+
+impl Listing {
+    /// Returns whether the page fits in the limits. Its size is limited as it is for a client.
+    fn add_page(&mut self, page: &str) -> bool {
+        let (max_size, mut fits) = (Limits::default().values, true);
+        json::for_each_child(page, |_, tool| {
+            self.size = self.size.saturating_add(Size::of(tool));
+            fits = self.size <= max_size && self.tools.len() < MAX_TOOLS;
+            if fits {
+                self.tools.extend(serde_json::from_str(tool).ok());
+            }
+        });
+        fits
     }
 }
 

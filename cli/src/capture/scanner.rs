@@ -1,31 +1,73 @@
 //! Finds records and JSON-RPC messages in a file, whatever a logger has put around them.
 
-use mcp_typestate::negotiation::Record;
-use serde_json::Value;
+use super::json::{self, Size};
 
 /// How far inside a logger's own JSON to look.
-const DEEPEST_WRAPPING: usize = 3;
+const MAX_WRAPPING_DEPTH: usize = 3;
 
-/// Yields what it finds, with the line on which that begins.
-pub struct Scanner<'a> {
+/// The JSON is given as text. It is valid, and nested no deeper than serde_json reads.
+pub enum Found<'a> {
+    Record(&'a str),
+    Message(&'a str),
+    /// Why something that begins as JSON cannot be read.
+    Unreadable(String),
+}
+
+/// Calls `visit` with each thing that it finds in `text`, and the line on which that begins.
+pub fn scan(text: &str, mut visit: impl FnMut(usize, Found)) {
+    let mut cursor = Cursor { rest: text, line: 1, column: 0 };
+    while cursor.advance_to_object() {
+        let (line, rest) = (cursor.line, cursor.rest);
+        let mut values = serde_json::Deserializer::from_str(rest).into_iter::<Size>();
+        match values.next() {
+            Some(Ok(_)) => {
+                cursor.advance(values.byte_offset());
+                search(&rest[..values.byte_offset()], MAX_WRAPPING_DEPTH, &mut |found| visit(line, found));
+            }
+            Some(Err(error)) => visit(line, Found::Unreadable(cursor.skip(&error))),
+            None => return,
+        }
+    }
+}
+
+/// Looks for records and messages in one JSON value. Returns whether it found any.
+fn search(value: &str, depth: usize, visit: &mut dyn FnMut(Found)) -> bool {
+    let [record_version, jsonrpc, method, id, result, error] =
+        json::members(value, ["recordVersion", "jsonrpc", "method", "id", "result", "error"]);
+    if record_version.is_some() || jsonrpc.is_some() {
+        visit(if record_version.is_some() { Found::Record(value) } else { Found::Message(value) });
+        return true;
+    }
+    let mut has_inner = false;
+    if let Some(depth) = depth.checked_sub(1) {
+        json::for_each_child(value, |_, child| has_inner |= search(child, depth, visit));
+        if let Some(text) = json::string(value).filter(|text| serde_json::from_str::<Size>(text).is_ok()) {
+            has_inner |= search(text.trim(), depth, visit);
+        }
+    }
+    // Some loggers leave out `jsonrpc`, and some have a `method` of their own around the message.
+    let is_request = method.is_some_and(|method| method.starts_with('"'));
+    let is_message = !has_inner && (is_request || (id.is_some() && result.or(error).is_some()));
+    if is_message {
+        visit(Found::Message(value));
+    }
+    has_inner || is_message
+}
+
+/// A position in the file.
+struct Cursor<'a> {
     rest: &'a str,
     line: usize,
-    /// The bytes of this line that are behind us.
+    /// The number of bytes between the start of the line and `rest`.
     column: usize,
-    /// The rest of what the last value held, last first.
-    waiting: Vec<(usize, Found)>,
 }
 
-pub enum Found {
-    Record(serde_json::Result<Box<Record>>),
-    Message(Value),
-    /// Something that begins as JSON and is not.
-    Broken(String),
-}
-
-impl<'a> Scanner<'a> {
-    pub fn new(text: &'a str) -> Self {
-        Scanner { rest: text, line: 1, column: 0, waiting: Vec::new() }
+impl Cursor<'_> {
+    /// Moves to the next `{` that is followed by a key. Returns whether there is one.
+    fn advance_to_object(&mut self) -> bool {
+        let has_key = |start: &usize| self.rest[start + 1..].trim_start().starts_with('"');
+        let start = self.rest.match_indices('{').map(|(start, _)| start).find(has_key);
+        start.map(|start| self.advance(start)).is_some()
     }
 
     fn advance(&mut self, bytes: usize) {
@@ -35,62 +77,18 @@ impl<'a> Scanner<'a> {
         self.rest = rest;
     }
 
-    /// Goes on at the line of the error, unless that is this one: a line that was cut short is often
-    /// noticed only on the next.
-    fn skip(&mut self, error: &serde_json::Error) -> Found {
+    /// Skips unreadable JSON, and returns a message about it. Scanning resumes at the start of the error's
+    /// line, because a line that was cut short is often noticed only on the next. If the error is on the
+    /// current line, it resumes after that line.
+    fn skip(&mut self, error: &serde_json::Error) -> String {
         let lines_on = error.line().saturating_sub(1);
         let column = error.column() + if lines_on == 0 { self.column } else { 0 };
         let cause = error.to_string();
         let cause = cause.rsplit_once(" at line ").map_or(cause.as_str(), |(cause, _)| cause);
         let (begins, breaks) = (self.line, self.line + lines_on);
         self.advance(self.rest.split_inclusive('\n').take(lines_on.max(1)).map(str::len).sum());
-        Found::Broken(format!(
+        format!(
             "the JSON that begins on line {begins} is unreadable: {cause} at line {breaks} column {column}"
-        ))
+        )
     }
-}
-
-impl Iterator for Scanner<'_> {
-    type Item = (usize, Found);
-
-    fn next(&mut self) -> Option<Self::Item> {
-        while self.waiting.is_empty() {
-            let opens_object = |start: &usize| self.rest[start + 1..].trim_start().starts_with('"');
-            let start = self.rest.match_indices('{').map(|(start, _)| start).find(opens_object)?;
-            self.advance(start);
-            let (line, mut found) = (self.line, Vec::new());
-            let mut values = serde_json::Deserializer::from_str(self.rest).into_iter();
-            match values.next()? {
-                Ok(value) => {
-                    self.advance(values.byte_offset());
-                    unwrap(value, DEEPEST_WRAPPING, &mut found);
-                }
-                Err(error) => found.push(self.skip(&error)),
-            }
-            self.waiting.extend(found.into_iter().rev().map(|found| (line, found)));
-        }
-        self.waiting.pop()
-    }
-}
-
-fn unwrap(value: Value, depth: usize, found: &mut Vec<Found>) {
-    let has = |key| value.get(key).is_some();
-    if has("recordVersion") {
-        return found.push(Found::Record(serde_json::from_value(value)));
-    }
-    if has("jsonrpc") {
-        return found.push(Found::Message(value));
-    }
-    // Some loggers leave out `jsonrpc`, and some have a `method` of their own around the message.
-    let resembles_message = value["method"].is_string() || (has("id") && (has("result") || has("error")));
-    let (whole, already) = (resembles_message.then(|| value.clone()), found.len());
-    let inside = match value {
-        _ if depth == 0 => Vec::new(),
-        Value::Object(fields) => fields.into_iter().map(|(_, field)| field).collect(),
-        Value::Array(items) => items,
-        Value::String(text) => serde_json::from_str(&text).into_iter().collect(),
-        _ => Vec::new(),
-    };
-    inside.into_iter().for_each(|value| unwrap(value, depth - 1, found));
-    found.extend(whole.filter(|_| found.len() == already).map(Found::Message));
 }

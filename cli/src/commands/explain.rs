@@ -2,9 +2,10 @@
 
 use std::fmt::Display;
 
+use mcp_typestate::Limits;
 use mcp_typestate::negotiation::Record;
 
-use crate::capture::{Capture, Findings, Found, Scanner};
+use crate::capture::{self, Capture, Findings, Found, Size};
 use crate::failure::{Failure, Outcome};
 use crate::page::{BOLD, Page, RED, YELLOW};
 use crate::{args, input, report, text};
@@ -15,27 +16,28 @@ pub fn run(arguments: &args::Explain, page: &mut Page) -> Outcome {
     let text = input::read(&arguments.file).map_err(|error| unusable(&error))?;
 
     let (mut records, mut capture, mut unreadable) = (Vec::new(), Capture::default(), Findings::default());
-    for (line, found) in Scanner::new(&text) {
-        match found {
-            Found::Record(Ok(record)) => records.push((line, record)),
-            Found::Record(Err(error)) => {
-                return Err(unusable(&format_args!("the record at line {line} is malformed: {error}")));
-            }
-            Found::Message(message) => capture.hear(line, message),
-            Found::Broken(cause) => unreadable.note(cause),
-        }
-    }
+    capture::scan(&text, |line, found| match found {
+        // Parsed later, one at a time, because a parsed record is much larger than its text.
+        Found::Record(json) => records.push((line, Box::<str>::from(json))),
+        Found::Message(json) => capture.add(line, json),
+        Found::Unreadable(cause) => unreadable.note(cause),
+    });
+    drop(text);
 
     let faults = if !records.is_empty() {
-        let has_many = records.len() > 1;
-        let explain = |(line, record): (usize, Box<Record>)| {
+        let (mut explained, mut faults, has_many) = (Page::default(), 0, records.len() > 1);
+        for (line, json) in records {
+            let record = parse_record(&json)
+                .map_err(|cause| unusable(&format_args!("the record at line {line} {cause}")))?;
             if has_many {
-                page.gap();
-                page.styled(BOLD, format_args!("The record at line {line}"));
+                explained.gap();
+                explained.styled(BOLD, format_args!("The record at line {line}"));
             }
-            explain_record(page, *record)
-        };
-        records.into_iter().map(explain).sum()
+            faults += explain_record(&mut explained, record);
+        }
+        // Only now, so that a malformed record leaves no partial output.
+        *page = explained;
+        faults
     } else if capture.is_answered() || (capture.is_begun() && unreadable.notes.is_empty()) {
         let (sides, findings) = capture.conclude();
         sides.iter().for_each(|record| report::show(page, record));
@@ -51,6 +53,16 @@ pub fn run(arguments: &args::Explain, page: &mut Page) -> Outcome {
         0 => Ok(()),
         _ => Err(Failure::refused(format!("{file} shows {}", text::count(faults, "problem")))),
     }
+}
+
+fn parse_record(json: &str) -> Result<Record, String> {
+    let max_size = Limits::default().values;
+    if Size::of(json) > max_size {
+        return Err(format!("has more than {max_size} keys and values; pass a smaller one"));
+    }
+    // Through a `Value`, so that an error has no position inside the record that could pass for the file's.
+    let value: serde_json::Result<serde_json::Value> = serde_json::from_str(json);
+    value.and_then(serde_json::from_value).map_err(|error| format!("is malformed: {error}"))
 }
 
 /// Returns the number of problems.

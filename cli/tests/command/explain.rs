@@ -107,7 +107,45 @@ fn a_file_that_is_neither_is_status_2() {
     Project::new().run("explain absent").exits(2).complains("absent");
 }
 
+/// As a tree, each of these files takes more than 200 MB.
+#[cfg(target_os = "linux")]
+fn very_many_tiny_messages_take_little_memory() {
+    let tiny = r#"{"a":1},"#.repeat(400_000);
+    for (bulk, output) in [
+        (format!(r#"{{"log":[{tiny}{INITIALIZED}]}}"#), "at revision 2025-06-18"),
+        (format!(r#"{INITIALIZED}{{"id":1,"method":"ping","params":[{tiny}1]}}"#), "at revision 2025-06-18"),
+        (format!(r#"{INITIALIZED}{{"id":1,"error":[{tiny}1]}}"#), "keys and values is not read"),
+    ] {
+        let project = Project::new();
+        project.write("file", [OFFER, ANSWER, &bulk].join("\n"));
+        let mut limited = std::process::Command::new("sh");
+        limited.args([
+            "-c",
+            r#"ulimit -d 32768; exec "$0" explain file"#,
+            env!("CARGO_BIN_EXE_mcp-typestate"),
+        ]);
+        Run::from(limited.current_dir(project.path("")).output().unwrap()).exits(0).prints(output);
+    }
+}
+
+fn what_is_past_a_limit_is_noted() {
+    let methods: String = (0..10_001).map(|n| format!("{{\"method\":\"m{n}\"}}\n")).collect();
+    explain(&[OFFER, ANSWER, INITIALIZED, &methods])
+        .exits(0)
+        .prints("only the first 10000 different methods");
+    let tools = format!(
+        r#"{{"id":1,"result":{{"tools":[{}0]}}}}"#,
+        r#"{"name":"t","inputSchema":{}},"#.repeat(20_001)
+    );
+    explain(&[OFFER, ANSWER, INITIALIZED, &tools]).exits(0).prints("the list of tools is too large");
+    let record = format!(r#"{{"recordVersion":1,"warnings":[{}0]}}"#, "0,".repeat(1_000_000));
+    explain(&[&record]).exits(2).complains("more than 1000000 keys and values");
+}
+
 trials! {
+    #[cfg(target_os = "linux")]
+    very_many_tiny_messages_take_little_memory,
+    what_is_past_a_limit_is_noted,
     a_capture_shows_both_sides,
     a_missing_or_misspelt_initialized_is_spotted,
     a_counter_offer_explains_a_feature_that_is_off,
