@@ -161,7 +161,7 @@ pub struct Explain {
 }
 
 /// The server, and how to connect to it.
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[group(skip)]
 #[command(group(ArgGroup::new("target").args(["command", "config", "url"])))]
 pub struct Target {
@@ -171,7 +171,7 @@ pub struct Target {
     /// How long the handshake and each request may take
     #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = seconds)]
     pub timeout: Duration,
-    /// A host's file with `mcpServers` or `servers`
+    /// A config file of Claude Desktop, Claude Code, VS Code, Cursor, Gemini CLI, Zed or Codex
     #[arg(long, value_name = "FILE", help_heading = "Target")]
     pub config: Option<PathBuf>,
     /// The entry of that file

@@ -3,6 +3,7 @@
 use mcp_typestate::negotiation::{Change, Drift, ItemKind, Record};
 use mcp_typestate::policy::Difference;
 
+use crate::diagnostics::redact;
 use crate::page::{BOLD, GREEN, Page, RED};
 
 /// A paragraph for each difference.
@@ -17,7 +18,7 @@ pub fn show(page: &mut Page, drift: &[Drift], record: &Record) {
             match (change, record.listed.tool(&item.name)) {
                 (Change::Appeared, Some(tool)) => {
                     let lines = tool.description.iter().flat_map(|description| description.lines());
-                    lines.for_each(|line| page.line(format_args!("    {line}")));
+                    lines.for_each(|line| page.line(format_args!("    {}", redact(line))));
                 }
                 (Change::Changed, None) => page.line("    it is listed twice, with different definitions"),
                 _ => show_fields(page, &item.differences),
@@ -49,7 +50,7 @@ pub fn show_fields(page: &mut Page, differences: &[Difference]) {
     for Difference { path, before, after, .. } in differences {
         for (style, sign, value) in [(RED, '-', before), (GREEN, '+', after)] {
             if let Some(value) = value {
-                page.styled(style, format_args!("  {sign} {path}: {value}"));
+                page.styled(style, format_args!("  {sign} {path}: {}", redact(&value.to_string())));
             }
         }
     }

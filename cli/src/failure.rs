@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use mcp_typestate::client::ConnectError;
 use mcp_typestate::{Error, LockError};
 
+use crate::config::ConfigError;
 use crate::diagnostics;
 
 pub type Outcome<T = ()> = Result<T, Failure>;
@@ -40,7 +41,7 @@ impl Failure {
         Failure { status: Status::Peer, message: message.to_string() }
     }
 
-    /// The library's own message names its methods as the remedy.
+    /// Replaces the library's message for HTTP 401, whose remedy is a method and not an option.
     fn unauthenticated(error: &Error) -> Option<Self> {
         matches!(error, Error::Http(error) if error.status() == Some(401)).then(|| {
             Failure::peer("authentication failed (HTTP 401)")
@@ -54,9 +55,16 @@ impl Failure {
         self
     }
 
+    /// Queues the message for standard error, which the caller then flushes.
     pub fn report(self) -> ExitCode {
         diagnostics::error(&self.message);
         ExitCode::from(self.status as u8)
+    }
+}
+
+impl From<ConfigError> for Failure {
+    fn from(error: ConfigError) -> Self {
+        Failure::usage(error)
     }
 }
 

@@ -4,16 +4,16 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-const MOST_BYTES: u64 = 256 << 20;
+const MAX_BYTES: u64 = 256 << 20;
 
 /// The text of a file, or of standard input for `-`, without a byte order mark.
 pub fn read(path: &Path) -> io::Result<String> {
     let source: Box<dyn Read> =
         if path == Path::new("-") { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
     let mut bytes = Vec::new();
-    if source.take(MOST_BYTES + 1).read_to_end(&mut bytes)? as u64 > MOST_BYTES {
-        let most = MOST_BYTES >> 20;
-        return Err(io::Error::other(format!("it is larger than {most} MiB; pass the part that matters")));
+    if source.take(MAX_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_BYTES {
+        let limit = MAX_BYTES >> 20;
+        return Err(io::Error::other(format!("it is larger than {limit} MiB; pass the part that matters")));
     }
     let mut text = String::from_utf8(bytes)
         .ok()

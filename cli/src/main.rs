@@ -1,6 +1,5 @@
 //! The `mcp-typestate` command, which inspects, locks, checks and calls MCP servers.
 
-mod address;
 mod args;
 mod capture;
 mod commands;
@@ -13,47 +12,64 @@ mod interrupt;
 mod page;
 mod report;
 mod server;
+mod target;
 mod text;
 
 use std::process::ExitCode;
+use std::time::Duration;
 
 use args::{Arguments, Command};
 use commands::{call, check, explain, inspect, lock};
 use failure::{Failure, Outcome};
 use page::Page;
 
+/// However short `--timeout` is, a reader of standard error gets this long to take our messages.
+const MIN_STALL_LIMIT: Duration = Duration::from_secs(2);
+
 fn main() -> ExitCode {
     let Arguments { command, verbose } = match Arguments::read() {
         Ok(arguments) => arguments,
-        Err(failure) => return failure.report(),
+        Err(failure) => return finish(&Page::default(), Err(failure), Duration::MAX),
     };
     diagnostics::follow_library(verbose);
     match command {
-        Command::Inspect(arguments) => connected(async |page| inspect::run(arguments, page).await),
-        Command::Lock(arguments) => connected(async |page| lock::run(arguments, page).await),
-        Command::Check(arguments) => connected(async |page| check::run(arguments, page).await),
-        Command::Call(arguments) => connected(async |page| call::run(arguments, page).await),
-        Command::Explain(arguments) => {
+        Command::Inspect(args) => {
+            with_server(args.target.timeout, async |page| inspect::run(args, page).await)
+        }
+        Command::Lock(args) => with_server(args.target.timeout, async |page| lock::run(args, page).await),
+        Command::Check(args) => with_server(args.target.timeout, async |page| check::run(args, page).await),
+        Command::Call(args) => with_server(args.target.timeout, async |page| call::run(args, page).await),
+        Command::Explain(args) => {
             let mut page = Page::default();
-            let outcome = explain::run(&arguments, &mut page);
-            finish(&page, outcome)
+            let outcome = explain::run(&args, &mut page);
+            finish(&page, outcome, Duration::MAX)
         }
     }
 }
 
-/// Runs a command that has a server to end, whatever happens.
-fn connected(command: impl AsyncFnOnce(&mut Page) -> Outcome) -> ExitCode {
+/// Runs a command that connects to a server, and ends that server if a signal comes.
+fn with_server(timeout: Duration, command: impl AsyncFnOnce(&mut Page) -> Outcome) -> ExitCode {
+    let stall_limit = timeout.max(MIN_STALL_LIMIT);
     let work = async {
         let mut page = Page::default();
         let outcome = command(&mut page).await;
-        // On another thread, so that a signal is still heard while a pager holds up the output.
-        tokio::task::spawn_blocking(move || finish(&page, outcome)).await.unwrap_or(ExitCode::FAILURE)
+        interrupt::blocking(move || finish(&page, outcome, stall_limit)).await
     };
-    interrupt::run(work)
-        .unwrap_or_else(|error| Failure::peer(format!("no connection can be made: {error}")).report())
+    interrupt::run(work).unwrap_or_else(|error| {
+        finish(
+            &Page::default(),
+            Err(Failure::peer(format!("no connection can be made: {error}"))),
+            stall_limit,
+        )
+    })
 }
 
-fn finish(page: &Page, outcome: Outcome) -> ExitCode {
+/// Prints the warnings, the output and the error, in that order. Standard error is given up once its reader
+/// has taken nothing for `stall_limit`.
+fn finish(page: &Page, outcome: Outcome, stall_limit: Duration) -> ExitCode {
+    diagnostics::flush(stall_limit);
     let printed = page.print().map_err(|error| Failure::usage(format!("cannot write the output: {error}")));
-    outcome.and(printed).map_or_else(Failure::report, |()| ExitCode::SUCCESS)
+    let status = outcome.and(printed).map_or_else(Failure::report, |()| ExitCode::SUCCESS);
+    diagnostics::flush(stall_limit);
+    status
 }

@@ -17,9 +17,9 @@ pub const RED: Style = AnsiColor::Red.on_default();
 pub const YELLOW: Style = AnsiColor::Yellow.on_default();
 
 /// One long name is not allowed to push every other row off the screen.
-const WIDEST_COLUMN: usize = 48;
+const MAX_COLUMN_WIDTH: usize = 48;
 
-/// What a command has to say. It is printed once the server is gone.
+/// A command's output. It is collected here, and printed once the server has ended.
 #[derive(Default)]
 pub struct Page(String);
 
@@ -29,7 +29,7 @@ impl Page {
     }
 
     pub fn styled(&mut self, style: Style, line: impl Display) {
-        let _ = writeln!(self.0, "{style}{}{style:#}", text::inert(&line.to_string()));
+        let _ = writeln!(self.0, "{style}{}{style:#}", text::escaped(&line.to_string()));
     }
 
     /// Ends a paragraph, if one has begun.
@@ -53,11 +53,11 @@ impl Page {
 
     pub fn table<const N: usize>(&mut self, heading: [&str; N], rows: Vec<(Style, [String; N])>) {
         let rows: Vec<_> = std::iter::once((BOLD, heading.map(str::to_owned)))
-            .chain(rows.into_iter().map(|(style, cells)| (style, cells.map(|cell| text::inert(&cell)))))
+            .chain(rows.into_iter().map(|(style, cells)| (style, cells.map(|cell| text::escaped(&cell)))))
             .collect();
         let widths: [usize; N] = std::array::from_fn(|column| {
             let widths = rows.iter().map(|(_, cells)| cells[column].chars().count());
-            widths.filter(|width| *width <= WIDEST_COLUMN).max().unwrap_or(0)
+            widths.filter(|width| *width <= MAX_COLUMN_WIDTH).max().unwrap_or(0)
         });
         self.gap();
         for (style, cells) in rows {

@@ -1,4 +1,4 @@
-//! From the command line's TARGET to a connection.
+//! Connects to the server that the command line names.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -8,44 +8,35 @@ use mcp_typestate::client::ConnectError;
 use mcp_typestate::negotiation::Record;
 use mcp_typestate::{Client, Error, Policy};
 
-use crate::address::{Address, Endpoint, Program};
+use crate::config::{Entry, ToolFilter};
 use crate::failure::{Failure, Outcome};
-use crate::{args, config, diagnostics};
+use crate::{args, diagnostics, interrupt, target};
 
 /// A server that can be connected to, more than once if need be.
 pub struct Server {
-    address: Address,
+    entry: Entry,
     timeout: Duration,
 }
 
 impl Server {
-    pub fn new(target: &args::Target) -> Outcome<Self> {
-        let mut address = match (&target.config, &target.url, target.command.split_first()) {
-            (Some(path), ..) => config::read(path, target.server.as_deref())?,
-            (_, Some(url), _) => Address::Endpoint(Endpoint { url: url.clone(), headers: Vec::new() }),
-            (.., Some((name, arguments))) => Address::Program(Program {
-                name: name.clone(),
-                arguments: arguments.to_vec(),
-                ..Program::default()
-            }),
-            (None, None, None) => {
-                return Err(Failure::usage("no server is named").hint(
-                    "End with `-- COMMAND ARGS...`, or pass `--url URL` or `--config FILE --server NAME`.",
-                ));
-            }
-        };
-        address.add_headers(&target.header)?;
-        if let Address::Endpoint(endpoint) = &address {
-            endpoint.http().validate().map_err(Failure::usage)?;
-        }
-        address.secrets().into_iter().for_each(diagnostics::conceal);
-        Ok(Server { address, timeout: target.timeout })
+    pub async fn new(arguments: &args::Target) -> Outcome<Self> {
+        let (arguments, timeout) = (arguments.clone(), arguments.timeout);
+        // The config file may be standard input.
+        let entry = interrupt::blocking(move || target::resolve(&arguments)).await?;
+        entry.warnings.iter().for_each(|warning| diagnostics::warning(warning));
+        diagnostics::hide_secrets_of(&entry);
+        Ok(Server { entry, timeout })
+    }
+
+    /// The tools that the config file leaves to the server.
+    pub fn tool_filter(&self) -> &ToolFilter {
+        &self.entry.tools
     }
 
     /// The caller closes the client.
     pub async fn connect(&self, policy: Policy) -> Result<Client<()>, ConnectError> {
         let builder = Client::builder("mcp-typestate", env!("CARGO_PKG_VERSION"));
-        builder.timeout(self.timeout).policy(policy).connect(self.address.target()).await
+        builder.timeout(self.timeout).policy(policy).connect(target::transport(&self.entry.address)).await
     }
 }
 

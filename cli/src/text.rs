@@ -5,11 +5,11 @@ use std::fmt::Write;
 use serde::Serialize;
 
 /// One line, in which all that is invisible is escaped. It is for names and for what is reviewed.
-pub fn inert(text: &str) -> String {
+pub fn escaped(text: &str) -> String {
     escape(text, is_visible)
 }
 
-/// As [`inert`], for a line that is read as prose. Tabs, wide spaces and combining marks stay, since
+/// As [`escaped`], for a line that is read as prose. Tabs, wide spaces and combining marks stay, since
 /// many scripts cannot be written without them.
 pub fn readable(text: &str) -> String {
     escape(text, |c| {
@@ -19,7 +19,7 @@ pub fn readable(text: &str) -> String {
     })
 }
 
-/// Indented JSON, with a `\u` escape for each character that [`inert`] would escape.
+/// Indented JSON, with a `\u` escape for each character that [`escaped`] would escape.
 pub fn json(value: &impl Serialize) -> serde_json::Result<String> {
     let mut escaped = String::new();
     for c in serde_json::to_string_pretty(value)?.chars() {
@@ -35,7 +35,7 @@ pub fn json(value: &impl Serialize) -> serde_json::Result<String> {
 
 /// Each name in backticks, or "none".
 pub fn names<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
-    let quoted: Vec<_> = names.into_iter().map(|name| format!("`{}`", inert(name))).collect();
+    let quoted: Vec<_> = names.into_iter().map(|name| format!("`{}`", escaped(name))).collect();
     if quoted.is_empty() { "none".to_owned() } else { quoted.join(", ") }
 }
 

@@ -12,9 +12,14 @@ use crate::{args, text};
 
 pub async fn run(arguments: args::Call, page: &mut Page) -> Outcome {
     let object = parse(&arguments.arguments)?;
-    let policy = super::policy(arguments.lock.as_deref(), arguments.target.revision)?;
-    let client =
-        Server::new(&arguments.target)?.connect(policy).await.map_err(|error| Failure::from(&error))?;
+    let server = Server::new(&arguments.target).await?;
+    if !server.tool_filter().allows(&arguments.tool) {
+        return Err(Failure::refused(format!("the config file leaves out the tool `{}`", arguments.tool))
+            .hint("Nothing was sent. To call the tool, include it in that file."));
+    }
+    let policy =
+        super::policy(arguments.lock.as_deref(), arguments.target.revision, server.tool_filter()).await?;
+    let client = server.connect(policy).await.map_err(|error| Failure::from(&error))?;
     let result = call(&client, &arguments.tool, object).await;
     let record = client.record();
     client.close().await;

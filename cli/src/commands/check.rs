@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use mcp_typestate::negotiation::{Change, Drift, ItemKind, Record};
 use mcp_typestate::revision::Revision;
-use mcp_typestate::{Error, Lock, Policy};
+use mcp_typestate::{Error, Policy};
 
 use crate::failure::{Failure, Outcome};
 use crate::page::{BOLD, GREEN, Page};
@@ -12,8 +12,8 @@ use crate::server::{self, Server};
 use crate::{args, drift, report, text};
 
 pub async fn run(arguments: args::Check, page: &mut Page) -> Outcome {
-    let server = Server::new(&arguments.target)?;
-    let lock = Lock::read(&arguments.file)?;
+    let server = Server::new(&arguments.target).await?;
+    let lock = super::read_lock(&arguments.file).await?;
     let record = match arguments.target.revision {
         Some(revision) => {
             let connected = server.connect(Policy::allow_all().revision(revision)).await;

@@ -62,6 +62,8 @@ fn a_malformed_file_gives_its_place_and_no_value() {
         (r#"{"command": "${UNSET_IN_TESTS}"}"#, "`UNSET_IN_TESTS` is used but not set"),
         (r#"{"command": "x", "envFile": ".env"}"#, "`envFile` is not read"),
         (r#"{“command”: "x"}"#, "at '“'"),
+        (r#"{"command": "x", "args": ["a\u0000"]}"#, "line 2 column 27, there is a NUL character"),
+        (r#"{"command": ""}"#, "`command` is empty"),
         (r#"{"cmd": "x"}"#, "there is no `command`"),
     ] {
         let text = format!("{{\"mcpServers\": {{\"tracker\":\n{entry}}}}}");
@@ -69,6 +71,8 @@ fn a_malformed_file_gives_its_place_and_no_value() {
         project.run(INSPECT).exits(2).complains("host.json").complains(complaint).never_says("s3cret");
         assert_eq!(project.read("host.json"), text);
     }
+    project.write("host.json", format!("```json\n{}\n```", clean()));
+    project.run(INSPECT).exits(2).complains("Markdown code fence");
     project.write("host.json", clean().encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
     project.run(INSPECT).exits(2).complains("save it as UTF-8");
 }

@@ -95,6 +95,40 @@ fn a_token_that_the_server_repeats_is_hidden() {
     authorized(&project, &words).exits(3).complains("<redacted> is spent");
 }
 
+fn a_secret_in_the_url_is_redacted() {
+    let project = Project::new();
+    let message = "no access to /mcp/0123456789abcdefgh?api_key=k3y%2Fin-query, with k3y/in-query";
+    project.script("replies", json!({"initialize": {"error": {"code": 1, "message": message}}}));
+    let url = format!("{}/0123456789abcdefgh?api_key=k3y%2Fin-query", listen(&project));
+    authorized(&project, &format!("inspect --json --url {url}"))
+        .exits(3)
+        .complains("no access to /mcp/<redacted>?api_key=<redacted>, with <redacted>")
+        .never_says("in-query");
+}
+
+fn codex_takes_headers_from_variables() {
+    let project = Project::new();
+    let url = listen(&project);
+    let run = |keys: &str| {
+        project.write("config.toml", format!("[mcp_servers.tracker]\nurl = '{url}'\n{keys}"));
+        let mut command = project.command("inspect --config config.toml --server tracker".split(' '));
+        Run::from(command.env("BARE", TOKEN).env("WHOLE", format!("Bearer {TOKEN}")).output().unwrap())
+    };
+    run(&format!("http_headers = {{ Authorization = 'Bearer {TOKEN}' }}")).exits(0);
+    run("env_http_headers = { Authorization = 'WHOLE', X-Other = 'UNSET_IN_TESTS' }").exits(0);
+    run("bearer_token_env_var = 'BARE'\nhttp_headers = { authorization = 'Bearer old' }").exits(0);
+    run(&format!("bearer_token_env_var = '{TOKEN}'")).exits(2).complains("is not set").never_says(TOKEN);
+    run(&format!("bearer_token = '{TOKEN}'")).exits(2).complains("`bearer_token_env_var`").never_says(TOKEN);
+}
+
+fn headers_that_only_the_host_can_compute_must_be_passed() {
+    let (project, inspect) = (Project::new(), "inspect --config .mcp.json --server tracker");
+    let entry = json!({"type": "http", "url": listen(&project), "headersHelper": "./token.sh"});
+    project.write(".mcp.json", json!({"mcpServers": {"tracker": entry}}).to_string());
+    project.run(inspect).exits(2).complains("`headersHelper`").complains("--header");
+    authorized(&project, inspect).exits(0);
+}
+
 fn a_bad_url_or_header_is_bad_usage_and_is_not_repeated() {
     let project = Project::new();
     let inspect = format!("inspect --json --url {}", listen(&project));
@@ -123,5 +157,8 @@ trials! {
     every_command_works_over_http_in_both_eras,
     a_config_file_gives_the_url_and_headers_which_an_option_replaces,
     a_token_that_the_server_repeats_is_hidden,
+    a_secret_in_the_url_is_redacted,
+    codex_takes_headers_from_variables,
+    headers_that_only_the_host_can_compute_must_be_passed,
     a_bad_url_or_header_is_bad_usage_and_is_not_repeated,
 }

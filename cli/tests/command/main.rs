@@ -12,11 +12,15 @@ macro_rules! trials {
 mod call;
 mod config;
 mod explain;
+mod hosts;
 mod http;
 mod inspect;
 mod lock;
+mod lock_writing;
 mod process;
+mod restrictions;
 mod scripted;
+mod secrets;
 mod support;
 
 use std::process::ExitCode;
@@ -31,10 +35,14 @@ fn main() -> ExitCode {
         call::trials,
         config::trials,
         explain::trials,
+        hosts::trials,
         http::trials,
         inspect::trials,
         lock::trials,
+        lock_writing::trials,
         process::trials,
+        restrictions::trials,
+        secrets::trials,
     ];
     libtest_mimic::run(&Arguments::from_args(), modules.iter().flat_map(|trials| trials()).collect())
         .exit_code()

@@ -7,6 +7,8 @@ use std::process::ExitCode;
 
 use serde_json::{Value, json};
 
+use crate::support::wait_until;
+
 pub const FLAG: &str = "--play-server";
 
 pub fn serve() -> ExitCode {
@@ -18,6 +20,16 @@ pub fn serve() -> ExitCode {
         json!({"token": token, "args": std::env::args().skip(2).collect::<Vec<_>>()}).to_string(),
     )
     .unwrap();
+    if let Some(names) = script["report"].as_array() {
+        let variables =
+            names.iter().filter_map(Value::as_str).filter_map(|name| Some((name, std::env::var(name).ok()?)));
+        fs::write("variables.json", variables.collect::<Value>().to_string()).unwrap();
+    }
+    // With `GATE=x`, the server creates `x.reached` and then waits for `x.open`.
+    if let Ok(gate) = std::env::var("GATE") {
+        fs::write(format!("{gate}.reached"), "").unwrap();
+        wait_until(|| fs::exists(format!("{gate}.open")).unwrap());
+    }
     if let Some(banner) = script["banner"].as_str() {
         println!("{banner}");
     }

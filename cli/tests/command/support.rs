@@ -2,7 +2,8 @@
 
 use std::fs;
 use std::path::PathBuf;
-use std::process::{Command, Output};
+use std::process::{Child, Command, Output, Stdio};
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -26,6 +27,16 @@ pub fn tool(name: &str) -> Value {
 
 pub fn server_program() -> String {
     std::env::current_exe().unwrap().to_str().unwrap().to_owned()
+}
+
+/// Polls `condition`. The deadline only keeps a failing test from hanging.
+#[track_caller]
+pub fn wait_until(mut condition: impl FnMut() -> bool) {
+    let start = Instant::now();
+    while !condition() {
+        assert!(start.elapsed() < Duration::from_secs(50), "the condition never became true");
+        std::thread::sleep(Duration::from_millis(10));
+    }
 }
 
 impl Project {
@@ -55,6 +66,7 @@ impl Project {
     }
 
     pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
         fs::write(self.path(name), contents).unwrap();
     }
 
@@ -81,6 +93,17 @@ impl Project {
     /// Runs the command with these words, against the scripted server.
     pub fn served(&self, words: &str) -> Run {
         self.served_command(words.split(' ')).output().unwrap().into()
+    }
+
+    /// Starts `command`, and returns once its server is waiting for [`open_gate`](Self::open_gate).
+    pub fn start_at_gate(&self, gate: &str, mut command: Command) -> Child {
+        let child = command.env("GATE", gate).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        wait_until(|| self.path(&format!("{gate}.reached")).exists());
+        child
+    }
+
+    pub fn open_gate(&self, gate: &str) {
+        self.write(&format!("{gate}.open"), "");
     }
 
     pub fn served_command<'a>(&self, arguments: impl IntoIterator<Item = &'a str>) -> Command {
@@ -119,6 +142,12 @@ impl Run {
 
     pub fn json(&self) -> Value {
         serde_json::from_str(&self.stdout).unwrap()
+    }
+}
+
+impl From<Child> for Run {
+    fn from(child: Child) -> Self {
+        child.wait_with_output().unwrap().into()
     }
 }
 

@@ -1,0 +1,90 @@
+//! Standard error: errors, warnings, and what the library logs. All of it is redacted and escaped.
+
+mod redactor;
+mod secrets;
+mod stderr;
+mod unescape;
+
+use std::collections::BTreeSet;
+use std::fmt;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use anstyle::Style;
+use tracing::field::Field;
+use tracing::{Event, Level, Subscriber};
+use tracing_subscriber::filter::{LevelFilter, Targets};
+use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
+
+pub use stderr::flush;
+
+use crate::config::Entry;
+use crate::page::{DIM, RED, YELLOW};
+use crate::text;
+use redactor::Redactor;
+
+const MAX_WARNINGS: usize = 200;
+
+static REDACTOR: Mutex<Redactor> = Mutex::new(Redactor::new());
+/// The warnings that have been shown. The library both logs and records some, and each is shown once.
+static WARNINGS: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+
+pub fn error(message: &str) {
+    let lines: Vec<_> = redact(message).split('\n').map(text::escaped).collect();
+    print(RED.bold(), "error", &lines.join("\n"));
+}
+
+pub fn warning(message: &str) {
+    let mut shown = lock(&WARNINGS);
+    if shown.len() < MAX_WARNINGS && shown.insert(message.to_owned()) {
+        print(YELLOW.bold(), "warning", &text::escaped(&redact(message)));
+    }
+}
+
+/// Redacts the secrets of `entry` from all later messages. A server that fails often repeats them.
+pub fn hide_secrets_of(entry: &Entry) {
+    let mut redactor = lock(&REDACTOR);
+    secrets::of(entry).iter().for_each(|secret| redactor.add(secret));
+}
+
+/// `text` with `<redacted>` in place of each known secret.
+pub fn redact(text: &str) -> String {
+    lock(&REDACTOR).redact(text)
+}
+
+/// Shows the library's warnings from now on, and if `verbose` the server's standard error.
+pub fn follow_library(verbose: bool) {
+    let targets = Targets::new()
+        .with_target("mcp_typestate", Level::WARN)
+        .with_target("mcp_typestate::stderr", if verbose { Level::DEBUG } else { Level::WARN })
+        // The commands report these in their own way.
+        .with_target("mcp_typestate::record", LevelFilter::OFF)
+        .with_target("mcp_typestate::drift", LevelFilter::OFF);
+    let _ = tracing::subscriber::set_global_default(tracing_subscriber::registry().with(targets).with(Relay));
+}
+
+/// Prints the library's `tracing` events.
+struct Relay;
+
+impl<S: Subscriber> Layer<S> for Relay {
+    fn on_event(&self, event: &Event<'_>, _: Context<'_, S>) {
+        let message = || {
+            let mut parts = Vec::new();
+            event.record(&mut |_: &Field, value: &dyn fmt::Debug| parts.push(format!("{value:?}")));
+            parts.join(": ")
+        };
+        match *event.metadata().level() {
+            Level::DEBUG if stderr::drop_line_if_full() => {}
+            Level::DEBUG => print(DIM, "server", &text::escaped(&redact(&message()))),
+            _ => warning(&message()),
+        }
+    }
+}
+
+fn print(style: Style, label: &str, message: &str) {
+    let style = stderr::if_coloured(style);
+    stderr::write(&format!("{style}{label}:{style:#} {message}\n"));
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,82 @@
+//! Turns the command line's TARGET into a server's address.
+
+use std::path::Path;
+
+use mcp_typestate::transport::{Http, Target};
+
+use crate::config::{Address, Config, ConfigError, Endpoint, Entry, Environment, Program};
+use crate::failure::{Failure, Outcome};
+use crate::{args, input};
+
+pub fn resolve(target: &args::Target) -> Outcome<Entry> {
+    let mut entry = match (&target.config, &target.url, target.command.split_first()) {
+        (Some(path), ..) => read_config(path, target.server.as_deref())?,
+        (_, Some(url), _) => Address::Endpoint(Endpoint { url: url.clone(), ..Endpoint::default() }).into(),
+        (.., Some((name, arguments))) => {
+            let program = Program { name: name.clone(), arguments: arguments.to_vec(), ..Program::default() };
+            Address::Program(program).into()
+        }
+        (None, None, None) => {
+            return Err(Failure::usage("no server is named").hint(
+                "End with `-- COMMAND ARGS...`, or pass `--url URL` or `--config FILE --server NAME`.",
+            ));
+        }
+    };
+    match &mut entry.address {
+        Address::Endpoint(endpoint) => add_headers(endpoint, &target.header)?,
+        Address::Program(_) if target.header.is_empty() => {}
+        Address::Program(_) => {
+            return Err(Failure::usage(
+                "`--header` is for a server with a URL, and this one is a program; leave it out",
+            ));
+        }
+    }
+    Ok(entry)
+}
+
+/// The library's transport for one connection to `address`.
+pub fn transport(address: &Address) -> Target {
+    match address {
+        Address::Program(program) => program.command().into(),
+        Address::Endpoint(endpoint) => http(endpoint).into(),
+    }
+}
+
+fn http(endpoint: &Endpoint) -> Http {
+    endpoint.headers.iter().fold(Http::new(&endpoint.url), |http, (name, value)| http.header(name, value))
+}
+
+fn read_config(path: &Path, server: Option<&str>) -> Outcome<Entry> {
+    let text = input::read(path).map_err(|error| ConfigError::unusable(path, error))?;
+    let environment = Environment::of_this_process().map_err(|error| {
+        Failure::usage(format!("the current folder cannot be used: {error}; go to another"))
+    })?;
+    let config = Config::parse(path, &text, &environment)?;
+    let Some(name) = server else {
+        let (path, servers) = (path.display(), config.describe_servers()?);
+        return Err(Failure::usage(format!("the config file {path} needs `--server NAME`; {servers}")));
+    };
+    let entry = config.entry(name)?;
+    if let Address::Endpoint(endpoint) = &entry.address {
+        http(endpoint).validate().map_err(|mistake| config.error_in(name, mistake))?;
+    }
+    Ok(entry)
+}
+
+/// Adds the `--header` lines. Each replaces the config file's header of that name.
+fn add_headers(endpoint: &mut Endpoint, lines: &[String]) -> Outcome {
+    if let (Some(key), []) = (endpoint.headers_helper, lines) {
+        return Err(Failure::usage(format!(
+            "the entry gets headers through `{key}`, which only its host runs"
+        ))
+        .hint("Pass each of those headers with `--header 'Name: value'`."));
+    }
+    let split = |line: &String| {
+        let (name, value) = line.split_once(':').filter(|(_, value)| !value.trim().is_empty())?;
+        Some((name.trim().to_owned(), value.trim().to_owned()))
+    };
+    let added = lines.iter().map(split).collect::<Option<_>>();
+    let no_value = || Failure::usage("a `--header` has no value; write it in quotes, as 'Name: value'");
+    endpoint.replace_headers(added.ok_or_else(no_value)?);
+    http(endpoint).validate().map_err(Failure::usage)
+}
