@@ -89,11 +89,11 @@ impl From<&ConnectError> for Failure {
         let Error::Negotiation(_) = error.error() else {
             return Failure::unauthenticated(error.error()).unwrap_or_else(|| Failure::peer(error));
         };
-        // Only a malformed policy breaks a negotiation off without any fault of the server's.
+        // A negotiation error with a `failure` in its record means that our own policy was malformed.
         if error.record().failure.is_some() {
             return Failure::usage(error);
         }
-        // The library's own message goes on to advise a programmer.
+        // The library's own message is not used, because its advice is for a programmer.
         let missing: Vec<_> = error.missing().iter().map(ToString::to_string).collect();
         Failure::refused(format!("the server was refused: {}", missing.join("; ")))
     }

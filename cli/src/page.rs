@@ -67,7 +67,7 @@ impl Page {
         }
     }
 
-    /// Colour reaches only a terminal. A reader that has left, as `head` does, is no error.
+    /// Colour reaches only a terminal. A closed pipe, as after `head`, is not an error.
     pub fn print(&self) -> io::Result<()> {
         let mut stdout = anstream::stdout().lock();
         match stdout.write_all(self.0.as_bytes()).and_then(|()| stdout.flush()) {

@@ -40,8 +40,8 @@ impl Server {
     }
 }
 
-/// Whether the cause may be the revision that was asked for. A server that has dropped the handshake
-/// may say no more than that it does not know `initialize`.
+/// Whether the server may have refused the revision that was asked for. A server that no longer has the
+/// handshake may answer only that `initialize` is an unknown method.
 pub fn may_have_refused_revision(error: &ConnectError) -> bool {
     match error.error() {
         Error::Negotiation(_) | Error::Rpc(_) => true,
@@ -50,9 +50,10 @@ pub fn may_have_refused_revision(error: &ConnectError) -> bool {
     }
 }
 
-/// Closes `client`, and gives a record that is sure to hold its tools.
+/// Closes `client` and returns its record. It fails if the server's tools could not be listed.
 pub async fn survey(client: Client<()>) -> Outcome<Arc<Record>> {
-    // Connecting only warns of a listing that fails, which a record shows as no tools.
+    // If listing fails while connecting, the record has only a warning and no tools.
+    // Listing again gets the error.
     let listed = match client.try_with::<Tools>() {
         Ok(client) if client.record().listed.tool_digests().next().is_none() => {
             client.tools_list().await.map(drop)

@@ -1,10 +1,10 @@
-//! Keeps a peer's text from acting on a terminal.
+//! Escapes a peer's text, so that a terminal does not obey control characters in it.
 
 use std::fmt::Write;
 
 use serde::Serialize;
 
-/// One line, in which all that is invisible is escaped. It is for names and for what is reviewed.
+/// One line, with every control or invisible character escaped. It is for names, and for text under review.
 pub fn escaped(text: &str) -> String {
     escape(text, is_visible)
 }
@@ -13,7 +13,7 @@ pub fn escaped(text: &str) -> String {
 /// many scripts cannot be written without them.
 pub fn readable(text: &str) -> String {
     escape(text, |c| {
-        // `str::escape_debug` spares a combining mark that has something to combine with.
+        // `str::escape_debug` does not escape a combining mark that follows a letter.
         let is_mark = || format!("a{c}").escape_debug().count() == 2;
         is_visible(c) || c == '\t' || (!c.is_control() && (c.is_whitespace() || is_mark()))
     })
@@ -24,7 +24,7 @@ pub fn json(value: &impl Serialize) -> serde_json::Result<String> {
     let mut escaped = String::new();
     for c in serde_json::to_string_pretty(value)?.chars() {
         match c {
-            // Raw, these can only be between tokens, in JSON that was kept as the peer wrote it.
+            // Unescaped, these can only be whitespace in raw JSON that was kept as the peer wrote it.
             '\t' | '\r' => escaped.push(' '),
             _ if c == '\n' || is_visible(c) => escaped.push(c),
             _ => c.encode_utf16(&mut [0; 2]).iter().for_each(|unit| _ = write!(escaped, "\\u{unit:04x}")),

@@ -1,4 +1,4 @@
-//! What `explain` has to say besides its tables.
+//! The problems and notes that `explain` prints after its tables.
 
 use mcp_typestate::negotiation::Record;
 
@@ -22,7 +22,7 @@ impl Findings {
         add(&mut self.notes, note.into());
     }
 
-    /// Why the peer of `record` was refused, if it was, and the warnings about it.
+    /// Adds the reasons for which the peer of `record` was refused, and the record's warnings.
     pub fn take_from(&mut self, record: &Record) {
         if let Some(failure) = &record.failure {
             self.fault(format!("the negotiation broke off: {failure}"));

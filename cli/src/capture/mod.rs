@@ -1,7 +1,7 @@
 //! Follows the messages of a handshake that someone else made, in either era.
 //!
 //! A capture seldom says who sent what, and both sides number their requests alike. So the sender is
-//! told from the method, and a result from its shape.
+//! inferred from the method, and the kind of a result from its keys.
 
 mod findings;
 mod json;
@@ -229,7 +229,7 @@ impl Capture {
             let Some((side, path)) = capability_of(method).filter(|(side, _)| *side != record.role) else {
                 continue;
             };
-            // The first revision has the method, and no capability for it.
+            // 2024-11-05 has `completion/complete`, but no capability for it.
             let is_free = path == "completions" && revision == Revision::V2024_11_05;
             if !is_free && !record.decision.effective.contains(path) {
                 self.findings.fault(format!(

@@ -43,7 +43,7 @@ pub fn run(arguments: &args::Explain, page: &mut Page) -> Outcome {
         sides.iter().for_each(|record| report::show(page, record));
         show(page, &findings)
     } else {
-        // What could not be read may be the very answer that seems to be missing.
+        // Unreadable JSON may be the missing answer, so it is reported in preference to the general message.
         let nothing = "it holds no record and no handshake; pass the output of `inspect --json`, a log with a \
                        record in it, or JSON-RPC messages that begin with `initialize` or `server/discover`";
         return Err(unusable(&unreadable.notes.first().map_or(nothing, String::as_str)));

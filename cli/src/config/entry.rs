@@ -71,8 +71,7 @@ impl Entry {
             (None, Some(url)) => {
                 // VS Code tries Streamable HTTP first, whatever the type.
                 if transport == Some("sse") && host != Host::VsCode {
-                    let warning =
-                        "the entry's `type` is the old HTTP+SSE transport; Streamable HTTP is tried instead";
+                    let warning = "the entry's `type` is `sse`; Streamable HTTP is tried instead";
                     warnings.insert(warning.to_owned());
                 }
                 Address::Endpoint(Endpoint::read(definition, url, environment, &mut expander)?)

@@ -202,8 +202,8 @@ impl<'a> Expander<'a> {
         }
         if matches!(self.host, Host::ClaudeCode | Host::Gemini) && self.environment.get(name).is_some() {
             self.warnings.insert(format!(
-                "`{name}` is defined under `env`, so its placeholder is left for the server, but {} would take it \
-                 from your environment; unset it there",
+                "`{name}` is defined under `env`, so its placeholder is left for the server, but {} \
+                 would take it from your environment; unset it there",
                 self.host
             ));
         }

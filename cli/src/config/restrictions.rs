@@ -20,7 +20,8 @@ pub(super) fn check(definition: &Definition, warnings: &mut BTreeSet<String>) ->
     for key in ["environment_id", "experimental_environment"] {
         if let Some(place) = entry.get(key)?.filter(|place| place.text("").ok() != Some("local")) {
             return Err(place.problem(format!(
-                "`{key}` has the server run somewhere else; to run it here, use a copy of the file without that key"
+                "`{key}` has the server run somewhere else; to run it here, use a copy of the file \
+                 without that key"
             )));
         }
     }

@@ -57,7 +57,8 @@ impl<'a> Servers<'a> {
         }
         if servers.tables.is_empty() && !has_projects {
             return Err(root.problem(
-                "there is no `mcpServers` or `servers` in the object, and no `context_servers` or `mcp_servers`",
+                "there is no `mcpServers` or `servers` in the object, and no `context_servers` \
+                 or `mcp_servers`",
             ));
         }
         Ok(servers)

@@ -107,7 +107,7 @@ impl<'a> Secrets<'a> {
         {
             self.add_unless_public(header_value, depth);
         } else if words.len() > 1 {
-            // A header with a scheme, or a shell script. Its plain words are left, because a script prints them.
+            // A header with a scheme, or a shell script, whose plain words may be its own messages.
             for (before, word) in [""].iter().chain(&words).zip(&words) {
                 let before = before.to_uppercase();
                 let names_secret = (before.starts_with('-') || before.ends_with(':'))
