@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
-use serde_json::Value;
+use serde_json::{Number, Value};
 use sha2::{Digest as _, Sha256};
 
 use crate::capability::marker::PinnedTool;
@@ -16,7 +16,7 @@ use crate::text::Escaped;
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Digest([u8; 32]);
 
-/// A digest, with the tool itself where that is at hand. Only the digest is stored and compared.
+/// A digest, with the tool itself where it is available. Only the digest is stored and compared.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(transparent)]
 pub(crate) struct Definition {
@@ -41,7 +41,7 @@ impl Definition {
     /// Matches no tool.
     const NONE: Definition = Definition { digest: Digest([0; 32]), tool: None };
 
-    /// Fails for JSON that cannot be taken apart, such as a number that no float holds.
+    /// Fails for JSON that cannot be parsed into a `Value`, such as a number too large for an `f64`.
     pub(crate) fn of(tool: Tool) -> Result<Self, serde_json::Error> {
         let digest = Digest(Sha256::digest(Definition::canonical(&tool)?.to_string()).into());
         Ok(Definition { digest, tool: Some(Arc::new(tool)) })
@@ -54,11 +54,12 @@ impl Definition {
 
     pub(crate) fn canonical(tool: &Tool) -> Result<Value, serde_json::Error> {
         let mut value = serde_json::to_value(tool)?;
-        make_canonical(&mut value);
+        normalize_numbers(&mut value)?;
+        value.sort_all_objects();
         Ok(value)
     }
 
-    /// Empty if either tool is not at hand.
+    /// Empty if either definition has only its digest.
     pub(crate) fn differences(&self, after: &Definition) -> Vec<Difference> {
         let value = |definition: &Definition| Definition::canonical(definition.tool.as_ref()?).ok();
         let mut found = Vec::new();
@@ -78,7 +79,7 @@ impl PartialEq for Definition {
 impl Eq for Definition {}
 
 impl PinnedTool {
-    /// The digest alone, which is worked out once.
+    /// Has only the digest, which is computed on first use.
     pub(crate) fn definition(&self) -> Definition {
         let parse =
             || serde_json::from_str(self.json).and_then(Definition::of).unwrap_or(Definition::NONE).digest.0;
@@ -86,26 +87,40 @@ impl PinnedTool {
     }
 }
 
-/// Removes the differences in how one value can be written.
+/// Sorts keys and normalizes numbers, so that equal values serialize to equal text.
 pub(crate) fn make_canonical(value: &mut Value) {
-    normalize_numbers(value);
+    // A number that is out of range stays as it was written.
+    let _ = normalize_numbers(value);
     value.sort_all_objects();
 }
 
-/// `1.0` and `1` are one number, and which is written depends on the peer's language.
-fn normalize_numbers(value: &mut Value) {
-    const LARGEST_EXACT: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
+fn normalize_numbers(value: &mut Value) -> Result<(), serde_json::Error> {
     match value {
-        Value::Number(number) if number.is_f64() => {
-            if let Some(whole) =
-                number.as_f64().filter(|float| float.fract() == 0.0 && float.abs() <= LARGEST_EXACT)
-            {
-                *value = (whole as i64).into();
-            }
+        Value::Number(number) => {
+            *number = normalized(number).ok_or_else(|| serde::de::Error::custom("number out of range"))?;
+            Ok(())
         }
-        Value::Array(items) => items.iter_mut().for_each(normalize_numbers),
-        Value::Object(fields) => fields.values_mut().for_each(normalize_numbers),
-        _ => {}
+        Value::Array(items) => items.iter_mut().try_for_each(normalize_numbers),
+        Value::Object(fields) => fields.values_mut().try_for_each(normalize_numbers),
+        _ => Ok(()),
+    }
+}
+
+/// `1.0` and `1` are one number, and which is written depends on the peer's language.
+///
+/// The number is always rebuilt from a `u64`, an `i64` or an `f64`. With serde_json's
+/// `arbitrary_precision`, which any crate in the build can turn on, it would otherwise keep the peer's
+/// spelling. Only with that feature can a number be too large for an `f64`, which gives `None`.
+fn normalized(number: &Number) -> Option<Number> {
+    const LARGEST_EXACT: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
+    if let Some(integer) = number.as_u64().map(Number::from).or_else(|| number.as_i64().map(Number::from)) {
+        return Some(integer);
+    }
+    let float = number.as_f64()?;
+    if float.fract() == 0.0 && float.abs() <= LARGEST_EXACT {
+        Some((float as i64).into())
+    } else {
+        Number::from_f64(float)
     }
 }
 
@@ -113,14 +128,14 @@ fn compare(path: &str, before: Option<&Value>, after: Option<&Value>, found: &mu
     if before == after {
         return;
     }
-    // What lies under a long path is one difference, so that the path is not copied for each leaf.
+    // Everything under a long path is reported as one difference, so the path is not copied for each leaf.
     let (Some(Value::Object(before)), Some(Value::Object(after)), ..=256) = (before, after, path.len())
     else {
         found.push(Difference { path: path.to_owned(), before: before.cloned(), after: after.cloned() });
         return;
     };
     for key in before.keys().chain(after.keys().filter(|key| !before.contains_key(*key))) {
-        // Cut, so that a long key is not copied into the path of each of its many children.
+        // Truncated, so that a long key is not copied into the path of each of its many children.
         let shown: String = key.chars().take(200).collect();
         let path = if path.is_empty() { shown } else { format!("{path}.{shown}") };
         compare(&path, before.get(key), after.get(key), found);
@@ -129,7 +144,7 @@ fn compare(path: &str, before: Option<&Value>, after: Option<&Value>, found: &mu
 
 impl fmt::Display for Difference {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        // Never cut: the end of a long description is where an instruction would be hidden.
+        // Never truncated: the end of a long description is where an instruction would be hidden.
         let shown = |value: &Value| Escaped::whole(&value.to_string()).to_string();
         write!(f, "{}: ", Escaped::long(&self.path))?;
         match (&self.before, &self.after) {
