@@ -56,6 +56,7 @@ impl Marker {
         self.expand_with_origin(&quote!(()))
     }
 
+    /// `origin` selects the compiler's error messages; see `Core` in the library.
     pub(crate) fn expand_with_origin(&self, origin: &TokenStream) -> TokenStream {
         let Marker { ident, wire_name, .. } = self;
         let (side, since, hash) = (side_type(self.side), revision_type(self.since), self.hash());
@@ -97,7 +98,8 @@ impl Marker {
         }
     }
 
-    /// Twelve hex digits as a typenum array. The crate's name is mixed in, so that two crates may
+    /// The marker's FNV-1a hash, as a typenum array of twelve hex digits.
+    /// The crate's name is mixed in, so that two crates may
     /// each have a marker for one wire path.
     fn hash(&self) -> TokenStream {
         let krate = std::env::var("CARGO_CRATE_NAME").unwrap_or_default();

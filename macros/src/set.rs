@@ -10,8 +10,8 @@ pub(crate) fn derive(input: &DeriveInput) -> TokenStream {
         Ok(members) => {
             let (ident, set) = (&input.ident, expand(&input.vis, &input.ident, &members));
             let fields = field_names(input);
-            // The first constant reports a field that is no set. Nobody builds or reads the struct, so
-            // the second keeps `dead_code` quiet about it.
+            // The first constant reports a field that is not a set. The second reads each field, because
+            // nothing else does and `dead_code` would warn.
             quote! {
                 #set
                 const _: () = { #(let _ = <#members as ::mcp_typestate::CapabilitySet>::members;)* };
@@ -19,7 +19,7 @@ pub(crate) fn derive(input: &DeriveInput) -> TokenStream {
             }
         }
         Err(error) => {
-            // A stand-in impl keeps each use of the set from adding an error of its own.
+            // Emit fallback impls too, so that each use of the set does not add an error of its own.
             let (ident, error) = (&input.ident, error.into_compile_error());
             let mut generics = input.generics.clone();
             generics.make_where_clause().predicates.push(parse_quote!(Self: 'static));

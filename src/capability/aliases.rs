@@ -31,14 +31,15 @@ aliases! {
         note = "`TasksRequestsToolsCall` is `tasks.requests.tools.call` (2025-11-25), and `TasksExtension` is `extensions.io.modelcontextprotocol/tasks`",
         note = "add `{X}` to the set (in generic code, require `Has<{X}>`), or check at run time with `.try_with::<{X}>()`",
     }
-    // The extension cancels its own tasks, so a `Task` can lack only `tasks.cancel`.
+    // The tasks extension always includes cancelling, so `X` can only be missing when it is `tasks.cancel`.
     CancelsTasks<X> = [Has<X>] {
         message = "the server's `tasks.cancel` capability has not been proven here",
         label = "needs `{X}`",
         note = "add `{X}` to the set of the client that makes this task, or check that client first with `.try_with::<{X}>()`",
     }
 
-    // A server's handle proves nothing about a peer, and has no `try_with`.
+    // For `ServerHandle`. Its set is what the server itself advertises, and it has no `try_with`, so these
+    // messages suggest a different remedy.
     AnnouncesLogging = [Has<Logging>] {
         message = "this handle does not advertise the `logging` capability",
         label = "needs `Logging`",
@@ -77,7 +78,7 @@ aliases! {
         message = "from 2025-11-25, `includeContext` needs the client's `sampling.context` capability",
         label = "use `include_context`, or check the context with `.try_revision::<Between<V2024_11_05, V2025_06_18>>()`",
     }
-    // With `elicitation.url` proven, the revision cannot be older.
+    // No `Since` bound is needed: `elicitation.url` is already proven, so the revision is at least 2025-11-25.
     AllowsUrlFollowUp = [Before<V2026_07_28>] {
         message = "2026-07-28 removed this part of `elicitation.url`, and this session may be in that revision",
         label = "pin `V2025_11_25`, or check at run time with `.try_revision::<V2025_11_25>()`",
@@ -89,8 +90,8 @@ aliases! {
     }
 }
 
-/// One of the library's own types. No other can implement a trait that asks for this.
-// Under a trait that names `Sealed` itself, the compiler lists every sealed type.
+/// One of the library's own types. No other type can implement a trait that has this as a supertrait.
+// If a trait had `Sealed` itself as its supertrait, the compiler's error would list every sealed type.
 pub trait BuiltIn: Sealed {}
 
 #[diagnostic::do_not_recommend]

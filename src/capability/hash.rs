@@ -4,26 +4,26 @@ use typenum::{ATerm, B0, B1, Equal, Greater, Less, TArr, Unsigned};
 use typenum::{U0, U1, U2, U3, U4, U5, U6, U7, U8, U9, U10, U11, U12, U13, U14, U15};
 
 use super::marker::Capability;
-use super::provable::Span;
-use super::search::{Answer, Find, FindInOrder, Hit, Miss, Query};
+use super::provable::Availability;
+use super::search::{Find, FindInOrder, Hit, Miss, Query, SearchResult};
 use super::set::CapabilitySet;
 
-/// `B1` or `B0`. A choice is written once per kind of result, because a generic associated type
-/// cannot be generic over its own bound.
+/// `B1` (true) or `B0` (false). There is one `If` for each kind of result, because a generic associated
+/// type cannot be generic over its own bound.
 pub trait Bool {
     type Not: Bool;
     type And<Other: Bool>: Bool;
     type IfSet<Then: CapabilitySet, Else: CapabilitySet>: CapabilitySet;
-    type IfSpan<Then: Span, Else: Span>: Span;
+    type IfAvailability<Then: Availability, Else: Availability>: Availability;
     /// `X` itself if true, and otherwise the first match among the markers that `X` implies.
-    type HitOrImplied<X: Capability, Q: Query>: Answer;
+    type HitOrImplied<X: Capability, Q: Query>: SearchResult;
 }
 
 impl Bool for B1 {
     type Not = B0;
     type And<Other: Bool> = Other;
     type IfSet<Then: CapabilitySet, Else: CapabilitySet> = Then;
-    type IfSpan<Then: Span, Else: Span> = Then;
+    type IfAvailability<Then: Availability, Else: Availability> = Then;
     type HitOrImplied<X: Capability, Q: Query> = Hit<X>;
 }
 
@@ -31,7 +31,7 @@ impl Bool for B0 {
     type Not = B1;
     type And<Other: Bool> = B0;
     type IfSet<Then: CapabilitySet, Else: CapabilitySet> = Else;
-    type IfSpan<Then: Span, Else: Span> = Else;
+    type IfAvailability<Then: Availability, Else: Availability> = Else;
     type HitOrImplied<X: Capability, Q: Query> = Find<X::Implies, Q>;
 }
 
@@ -39,10 +39,10 @@ impl Bool for B0 {
 pub trait Order {
     type IsEqual: Bool;
     type IsAtLeast: Bool;
-    /// This order, or that of `A` and `B` where this one is a tie.
+    /// This order, or that of `A` and `B` if this one is `Equal`.
     type ThenCompare<A: Hash, B: Hash>: Order;
     /// Searches the three parts of a branch, beginning with the one that this order points to.
-    type Search<Below: CapabilitySet, At: CapabilitySet, Above: CapabilitySet, Q: Query>: Answer;
+    type Search<Below: CapabilitySet, At: CapabilitySet, Above: CapabilitySet, Q: Query>: SearchResult;
 }
 
 impl Order for Less {
@@ -69,8 +69,8 @@ impl Order for Greater {
         FindInOrder<Above, At, Below, Q>;
 }
 
-/// Writes a 16 by 16 table, in which `D::Where3` is the order of 3 relative to `D`. typenum's own
-/// `Cmp` would need a `where` clause at every use.
+/// Generates a 16 by 16 comparison table, in which `D::Where3` is the order of 3 relative to `D`.
+/// typenum's own `Cmp` would need a `where` clause at every use.
 macro_rules! digits {
     ([$($column:ident)*]) => {
         /// A hex digit.
@@ -101,7 +101,7 @@ pub trait Hash {
     type Rest: Hash;
     type Compare<Other: Hash>: Order;
     /// See [`Query::Miss`].
-    type Miss: Answer;
+    type Miss: SearchResult;
 }
 
 impl Hash for ATerm {

@@ -1,4 +1,4 @@
-//! The trait of markers, and what a marker says about itself at run time.
+//! The `Capability` trait, and `CapabilityInfo`, which describes a marker at run time.
 
 use std::any::TypeId;
 use std::sync::OnceLock;
@@ -31,7 +31,8 @@ pub trait Capability: Sized + 'static {
     /// Proven together with this marker: its parent, or `()`.
     #[doc(hidden)]
     type Implies: CapabilitySet;
-    /// The parent, or `Self`. It only feeds the supertraits of `Has`, and is never trusted.
+    /// The parent, or `Self`. It is only used to name the supertraits of `Has`. Each of those is still
+    /// checked against the set, so a wrong parent proves nothing.
     #[doc(hidden)]
     type Parent: Capability;
     #[doc(hidden)]
@@ -120,7 +121,7 @@ pub struct PinnedTool {
 }
 
 impl PinnedTool {
-    /// `json` is the whole tool.
+    /// `json` is the tool's whole definition.
     pub const fn new(json: &'static str) -> Self {
         PinnedTool { json, digest: OnceLock::new() }
     }

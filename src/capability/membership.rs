@@ -43,23 +43,25 @@ pub trait SubsetOf<S>: ProvenBy<S> {}
 #[diagnostic::do_not_recommend]
 impl<T: ProvenBy<S>, S> SubsetOf<S> for T {}
 
-/// What [`SubsetOf`] means, under a name that the compiler can quote in place of the search.
+/// The condition behind [`SubsetOf`]. It has a name so that errors show that name, and not the search.
 pub trait ProvenBy<S>: CapabilitySet<Tree: AllIn<S>> {}
 
 #[diagnostic::do_not_recommend]
 impl<T: CapabilitySet<Tree: AllIn<S>>, S> ProvenBy<S> for T {}
 
-/// Real type equality between a search's answer and the marker that was wanted.
+/// Holds when a search found exactly the type `X`, and not just a marker with the same hash.
 pub trait Is<X> {}
 
 impl<X> Is<X> for Hit<X> {}
 
-/// `X` itself is a member. As a supertrait bound, the fact stays visible in generic code.
+/// `X` itself is a member. The condition is a supertrait bound, so that generic code can rely on it
+/// without repeating it.
 pub trait Contains<X: Capability>: CapabilitySet<Tree: Tree<Find<SameHash<X>>: Is<X>>> {}
 
 #[diagnostic::do_not_recommend]
 impl<S: CapabilitySet, X: Capability> Contains<X> for S where Find<S, SameHash<X>>: Is<X> {}
 
+/// The parent of `X`, or `X` itself if it has none.
 type Up<X> = <<X as CapabilitySet>::Tree as Tree>::Parent;
 
 /// `X` and its parents are members. The longest path, `tasks.requests.tools.call`, has four levels.

@@ -13,9 +13,9 @@
 //! `Hit<Marker>` or `Miss`. A derived set sorts its members into a balanced tree, so a search takes
 //! a logarithmic number of steps and stays far below the recursion limit.
 //!
-//! The hash only steers. Membership is `Find<S, SameHash<X>>: Is<X>`, and `Is<X>` is implemented
-//! for `Hit<X>` alone (`membership.rs`). Two markers with one hash can hide each other, but neither
-//! can stand in for the other.
+//! The hash only guides the search. Membership is `Find<S, SameHash<X>>: Is<X>`, and `Is<X>` is implemented
+//! for `Hit<X>` alone (`membership.rs`). If two markers have the same hash, the search for one may
+//! find the other and fail, but one can never prove the other.
 //!
 //! Type-level functions are written as generic associated types. `Bool::If<T, E>`, for example, is
 //! `T` on `B1` and `E` on `B0`. They need no `where` clauses, and the branch not taken is never

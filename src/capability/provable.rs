@@ -1,4 +1,4 @@
-//! Whether a set makes sense for a side and a range of revisions.
+//! Checks at compile time that a set belongs to one side and exists in a range of revisions.
 
 use std::marker::PhantomData;
 
@@ -8,7 +8,7 @@ use super::hash::{Bool, Digit, Order};
 use super::marker::Capability;
 use super::membership::Is;
 use super::revision::{Pin, Revision, Revisions, V2024_11_05};
-use super::search::{Answer, Find, Hit, NotOn};
+use super::search::{Find, Hit, NotOn, SearchResult};
 use super::set::CapabilitySet;
 use super::side::Side;
 use super::tree::Tree;
@@ -25,8 +25,9 @@ use super::tree::Tree;
     label = "use markers from `caps`; in generic code, add `where {Self}: Provable<{D}, {V}>`"
 )]
 pub trait Provable<D, V>: CapabilitySet {
-    /// The runtime check goes by wire path, and both sides have `tasks`, so a false impl would let one
-    /// side's capability prove the other's. No other crate can name this argument's type.
+    /// Seals the trait: no other crate can name the argument's type. The runtime check compares wire
+    /// paths, and both sides have `tasks`, so a hand-written impl could let one side's capability prove
+    /// the other's.
     #[doc(hidden)]
     fn implemented_by_the_library_alone(_: Private);
 }
@@ -35,20 +36,20 @@ pub struct Private;
 
 impl<S: Concrete, D: Side, V> Provable<D, V> for S
 where
-    D: Advertises<<Find<Spelled<S>, NotOn<D>> as Answer>::Marker>,
-    V: Defines<<Newest<S> as Span>::Marker, <Newest<S> as Span>::Origin>,
-    V: Defines<<FirstRemoved<S> as Span>::Marker, <FirstRemoved<S> as Span>::Origin>,
+    D: Advertises<<Find<IfConcrete<S>, NotOn<D>> as SearchResult>::Marker>,
+    V: Defines<<Newest<S> as Availability>::Marker, <Newest<S> as Availability>::Origin>,
+    V: Defines<<FirstRemoved<S> as Availability>::Marker, <FirstRemoved<S> as Availability>::Origin>,
 {
     fn implemented_by_the_library_alone(_: Private) {}
 }
 
 /// `S` itself, once it is known to be [`Concrete`].
-type Spelled<S> = <<S as Concrete>::Witness as Witness>::Same<S>;
-type Newest<S> = <<Spelled<S> as CapabilitySet>::Tree as Tree>::Newest;
-type FirstRemoved<S> = <<Spelled<S> as CapabilitySet>::Tree as Tree>::FirstRemoved;
+type IfConcrete<S> = <<S as Concrete>::Witness as Witness>::Same<S>;
+type Newest<S> = <<IfConcrete<S> as CapabilitySet>::Tree as Tree>::Newest;
+type FirstRemoved<S> = <<IfConcrete<S> as CapabilitySet>::Tree as Tree>::FirstRemoved;
 
-/// A set that is spelled out, unlike a type parameter. The search above goes through `Witness`, so
-/// that for a parameter it never starts and the error is that of `Provable` alone.
+/// A set whose members are known, unlike a type parameter. The bounds of `Provable` reach the set through
+/// `Witness`. For a type parameter they are therefore never evaluated, and the only error is `Provable`'s.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not known to be a set of capabilities that this peer could have",
     label = "use markers from `mcp_typestate::caps`; in generic code, require `Provable` of the whole set"
@@ -71,12 +72,13 @@ impl Witness for () {
 
 pub type Both<A, B> = <<A as Concrete>::Witness as Witness>::And<<B as Concrete>::Witness>;
 
-/// The origin of the markers in `caps`. Each has messages of its own, which give its wire name.
-/// The origin of a marker that a derive or a contract declared is `()`.
+/// The `Capability::Origin` of the markers in `caps`. It selects each one's own error messages, which give
+/// its wire name. A marker from a derive or a contract has the origin `()`, and gets the general ones.
 pub struct Core;
 
-// The two traits below are asked of the marker at fault, or of `()` when there is none. The marker is
-// not their `Self`: the compiler drops a message whose `Self` is that of the bound the user wrote.
+// In the two traits below, `X` is the marker that fails the check, or `()` if none does. The marker is a
+// parameter and not `Self`, because the compiler drops a trait's custom message when its `Self` is the
+// same as that of the bound that the user wrote.
 
 #[diagnostic::on_unimplemented(
     message = "`{X}` is not a `{Self}` capability",
@@ -110,13 +112,13 @@ impl<V: Revisions, X: Capability> Overlaps<X> for V where
 {
 }
 
-/// A place in the order of revisions.
+/// A position in the order of revisions: one revision, or [`NotRemoved`], which comes after them all.
 pub trait Point {
     const AT: Option<Revision>;
     type Index: Digit;
 }
 
-/// The end of a capability that no revision has removed.
+/// The `Until` of a capability that no revision has removed.
 #[derive(Debug)]
 pub struct NotRemoved;
 
@@ -129,28 +131,30 @@ impl Point for NotRemoved {
 pub type NotAfter<A, B> = <<<B as Point>::Index as Digit>::Compare<<A as Point>::Index> as Order>::IsAtLeast;
 
 /// A marker together with the revisions that have it.
-pub trait Span {
+pub trait Availability {
     type Marker;
     type Origin;
     type Since: Pin;
     type Until: Point;
 }
 
-pub struct SpanOf<X>(PhantomData<X>);
+pub struct AvailabilityOf<X>(PhantomData<X>);
 
-impl Span for SpanOf<()> {
+impl Availability for AvailabilityOf<()> {
     type Marker = ();
     type Origin = Core;
     type Since = V2024_11_05;
     type Until = NotRemoved;
 }
 
-impl<X: Capability> Span for SpanOf<X> {
+impl<X: Capability> Availability for AvailabilityOf<X> {
     type Marker = X;
     type Origin = X::Origin;
     type Since = X::Since;
     type Until = X::Until;
 }
 
-pub type LastToBegin<A, B> = <NotAfter<<B as Span>::Since, <A as Span>::Since> as Bool>::IfSpan<A, B>;
-pub type FirstToEnd<A, B> = <NotAfter<<A as Span>::Until, <B as Span>::Until> as Bool>::IfSpan<A, B>;
+pub type AddedLast<A, B> =
+    <NotAfter<<B as Availability>::Since, <A as Availability>::Since> as Bool>::IfAvailability<A, B>;
+pub type RemovedFirst<A, B> =
+    <NotAfter<<A as Availability>::Until, <B as Availability>::Until> as Bool>::IfAvailability<A, B>;

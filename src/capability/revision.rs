@@ -31,7 +31,7 @@ macro_rules! revisions {
             /// Every revision that this release speaks, oldest first.
             pub const ALL: &[Revision] = &[$(Revision::$name),*];
 
-            /// The date by which the wire names it.
+            /// Its name on the wire, which is a date.
             pub const fn as_str(self) -> &'static str {
                 match self {
                     $(Revision::$name => $date,)*
@@ -103,7 +103,7 @@ impl FromStr for Revision {
     }
 }
 
-/// A text that names no [`Revision`].
+/// The error from parsing a string that is not the date of a [`Revision`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 #[error("not a known protocol revision; use one of {}", RevisionRange::ALL.list())]
 #[non_exhaustive]

@@ -14,23 +14,23 @@ use super::tree::Tree;
 pub type Find<S, Q> = <<S as CapabilitySet>::Tree as Tree>::Find<Q>;
 
 /// The first match in `A`, else in `B`, else in `C`.
-pub type FindInOrder<A, B, C, Q> = <<Find<A, Q> as Answer>::OrIn<B, Q> as Answer>::OrIn<C, Q>;
+pub type FindInOrder<A, B, C, Q> = <<Find<A, Q> as SearchResult>::OrIn<B, Q> as SearchResult>::OrIn<C, Q>;
 
 /// The members of `S` that do not match `Q`.
 pub type Without<S, Q> = <<S as CapabilitySet>::Tree as Tree>::Without<Q>;
 
 /// The outcome of a search.
-pub trait Answer {
+pub trait SearchResult {
     /// What was found, or `()`.
     type Marker;
     type IsMiss: Bool;
-    /// This answer if it is a hit, and otherwise the outcome of searching `S`.
-    type OrIn<S: CapabilitySet, Q: Query>: Answer;
+    /// This result if it is a hit, and otherwise the outcome of searching `S`.
+    type OrIn<S: CapabilitySet, Q: Query>: SearchResult;
 }
 
 pub struct Miss;
 
-impl Answer for Miss {
+impl SearchResult for Miss {
     type Marker = ();
     type IsMiss = B1;
     type OrIn<S: CapabilitySet, Q: Query> = Find<S, Q>;
@@ -38,20 +38,20 @@ impl Answer for Miss {
 
 pub struct Hit<X>(PhantomData<X>);
 
-impl<X> Answer for Hit<X> {
+impl<X> SearchResult for Hit<X> {
     type Marker = X;
     type IsMiss = B0;
     type OrIn<S: CapabilitySet, Q: Query> = Self;
 }
 
-/// A question about one marker.
+/// A predicate on markers.
 pub trait Query {
     type Matches<X: Capability>: Bool;
-    /// On which side of a branch with this hash a match is most likely to be.
+    /// Which part of a branch with this hash to search first.
     type Direction<Branch: Hash>: Order;
-    /// Always `Miss`. Asking the query for it holds a search of `()` back until the wanted marker has
-    /// been inferred, so that the error names it.
-    type Miss: Answer;
+    /// Always `Miss`. Getting it from the query makes the compiler infer the wanted marker before it
+    /// finishes searching the empty set, so that the error can name that marker.
+    type Miss: SearchResult;
 }
 
 /// Matches a marker that has the hash of `Wanted`.
@@ -67,7 +67,7 @@ impl<Wanted: Capability> Query for SameHash<Wanted> {
 pub struct NotIn<S>(PhantomData<S>);
 
 impl<S: CapabilitySet> Query for NotIn<S> {
-    type Matches<X: Capability> = <Find<S, SameHash<X>> as Answer>::IsMiss;
+    type Matches<X: Capability> = <Find<S, SameHash<X>> as SearchResult>::IsMiss;
     type Direction<Branch: Hash> = Equal;
     type Miss = Miss;
 }

@@ -39,8 +39,8 @@ pub trait CapabilitySet: Sized + 'static {
     }
 }
 
-/// What the runtime check asks of a peer. It reads the tree, not [`CapabilitySet::members`], which
-/// a hand-written impl could override.
+/// The capabilities that the runtime check requires of a peer. It reads the tree, not
+/// [`CapabilitySet::members`], which a hand-written impl could override.
 pub(crate) fn members_of<S: CapabilitySet>() -> Vec<CapabilityInfo> {
     let mut members = Vec::new();
     S::Tree::collect(&mut members);

@@ -1,4 +1,4 @@
-//! The one structure of a set, which both the compile-time proof and the runtime check walk.
+//! The tree behind every set. The compile-time proof and the runtime check both walk it.
 
 use std::marker::PhantomData;
 
@@ -7,37 +7,38 @@ use typenum::{U0, tarr};
 use super::caps::Tools;
 use super::hash::{Bool, Hash, Order};
 use super::marker::{Capability, CapabilityInfo};
-use super::provable::{FirstToEnd, LastToBegin, Span, SpanOf};
-use super::search::{Answer, Find, Query, Without};
+use super::provable::{AddedLast, Availability, AvailabilityOf, RemovedFirst};
+use super::search::{Find, Query, SearchResult, Without};
 use super::set::CapabilitySet;
 
 pub trait Tree {
     /// Where this tree sorts among the members of a derived set.
     type SortKey: Hash;
-    /// The parent of a marker. Any other set has a stand-in, so that `Has<(A, B)>` is one error, not two.
+    /// The parent of a marker. Any other set gives `Tools` as a placeholder, so that the mistake
+    /// `Has<(A, B)>` gives one error, not two.
     type Parent: Capability;
-    type Find<Q: Query>: Answer;
+    type Find<Q: Query>: SearchResult;
     type Without<Q: Query>: CapabilitySet;
     /// The member that came into the protocol last.
-    type Newest: Span;
+    type Newest: Availability;
     /// The member that left the protocol first.
-    type FirstRemoved: Span;
+    type FirstRemoved: Availability;
     /// Appends every member, each after those that it implies. A member may occur twice.
     fn collect(members: &mut Vec<CapabilityInfo>);
 }
 
 type TreeOf<S> = <S as CapabilitySet>::Tree;
-type Lowest = tarr![U0];
+type LowestKey = tarr![U0];
 
 pub struct Empty;
 
 impl Tree for Empty {
-    type SortKey = Lowest;
+    type SortKey = LowestKey;
     type Parent = Tools;
     type Find<Q: Query> = Q::Miss;
     type Without<Q: Query> = ();
-    type Newest = SpanOf<()>;
-    type FirstRemoved = SpanOf<()>;
+    type Newest = AvailabilityOf<()>;
+    type FirstRemoved = AvailabilityOf<()>;
 
     fn collect(_: &mut Vec<CapabilityInfo>) {}
 }
@@ -50,9 +51,10 @@ impl<X: Capability> Tree for Leaf<X> {
     type Parent = X::Parent;
     type Find<Q: Query> = <Q::Matches<X> as Bool>::HitOrImplied<X, Q>;
     type Without<Q: Query> = <Q::Matches<X> as Bool>::IfSet<Without<X::Implies, Q>, X>;
-    // A marker that every revision has gives way to `()`, which holds for a generic revision too.
-    type Newest = LastToBegin<SpanOf<()>, SpanOf<X>>;
-    type FirstRemoved = FirstToEnd<SpanOf<()>, SpanOf<X>>;
+    // For a marker that every revision has, these give `()`. The check of `()` passes even when the
+    // revision is a type parameter.
+    type Newest = AddedLast<AvailabilityOf<()>, AvailabilityOf<X>>;
+    type FirstRemoved = RemovedFirst<AvailabilityOf<()>, AvailabilityOf<X>>;
 
     fn collect(members: &mut Vec<CapabilityInfo>) {
         TreeOf::<X::Implies>::collect(members);
@@ -60,17 +62,17 @@ impl<X: Capability> Tree for Leaf<X> {
     }
 }
 
-/// A union that is searched from left to right. `B` is not looked at when `A` has the answer, so
-/// it may be a type parameter.
+/// A union that is searched from left to right. `B` is not searched when `A` has a match, so
+/// `B` may be a type parameter.
 pub struct Pair<A, B>(PhantomData<(A, B)>);
 
 impl<A: CapabilitySet, B: CapabilitySet> Tree for Pair<A, B> {
-    type SortKey = Lowest;
+    type SortKey = LowestKey;
     type Parent = Tools;
-    type Find<Q: Query> = <Find<A, Q> as Answer>::OrIn<B, Q>;
+    type Find<Q: Query> = <Find<A, Q> as SearchResult>::OrIn<B, Q>;
     type Without<Q: Query> = (Without<A, Q>, Without<B, Q>);
-    type Newest = LastToBegin<<A::Tree as Tree>::Newest, <B::Tree as Tree>::Newest>;
-    type FirstRemoved = FirstToEnd<<A::Tree as Tree>::FirstRemoved, <B::Tree as Tree>::FirstRemoved>;
+    type Newest = AddedLast<<A::Tree as Tree>::Newest, <B::Tree as Tree>::Newest>;
+    type FirstRemoved = RemovedFirst<<A::Tree as Tree>::FirstRemoved, <B::Tree as Tree>::FirstRemoved>;
 
     fn collect(members: &mut Vec<CapabilityInfo>) {
         A::Tree::collect(members);
@@ -83,13 +85,13 @@ impl<A: CapabilitySet, B: CapabilitySet> Tree for Pair<A, B> {
 pub struct Branch<Below, At, Above>(PhantomData<(Below, At, Above)>);
 
 impl<Below: CapabilitySet, At: CapabilitySet, Above: CapabilitySet> Tree for Branch<Below, At, Above> {
-    type SortKey = Lowest;
+    type SortKey = LowestKey;
     type Parent = Tools;
     type Find<Q: Query> = <Q::Direction<<At::Tree as Tree>::SortKey> as Order>::Search<Below, At, Above, Q>;
     type Without<Q: Query> = (Without<At, Q>, (Without<Below, Q>, Without<Above, Q>));
-    type Newest = LastToBegin<<At::Tree as Tree>::Newest, <Pair<Below, Above> as Tree>::Newest>;
+    type Newest = AddedLast<<At::Tree as Tree>::Newest, <Pair<Below, Above> as Tree>::Newest>;
     type FirstRemoved =
-        FirstToEnd<<At::Tree as Tree>::FirstRemoved, <Pair<Below, Above> as Tree>::FirstRemoved>;
+        RemovedFirst<<At::Tree as Tree>::FirstRemoved, <Pair<Below, Above> as Tree>::FirstRemoved>;
 
     fn collect(members: &mut Vec<CapabilityInfo>) {
         Below::Tree::collect(members);
@@ -105,11 +107,11 @@ pub struct SortKey<S>(PhantomData<S>);
 impl<S: CapabilitySet> SortKey<S> {
     /// The hash of a marker, and zero for any other set.
     pub const VALUE: u64 = <S::Tree as Tree>::SortKey::VALUE;
-    /// Hides [`NotASet::IS_SET`].
+    /// Takes precedence over [`NotASet::IS_SET`], because it is an inherent constant.
     pub const IS_SET: bool = true;
 }
 
-/// Supplies the constants for a member that is no set, so that the mistake is reported once, at the field.
+/// Fallback constants for a field that is not a set, so that the mistake is reported once, at the field.
 pub trait NotASet {
     /// Any number will do.
     const VALUE: u64 = 0;
@@ -119,7 +121,7 @@ pub trait NotASet {
 
 impl<S> NotASet for SortKey<S> {}
 
-/// A field of a derived set. One that is no set counts as empty, so that uses of the set add no errors.
+/// A field of a derived set. If it is not a set it counts as empty, so that using the set adds no errors.
 #[derive(Debug)]
 pub struct Field<S, const IS_SET: bool>(PhantomData<S>);
 

@@ -8,11 +8,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 pub use format::LockError;
 
-use crate::Policy;
+use crate::capability::path::{ancestors, revisions};
 use crate::negotiation::{Change, Drift, ItemKind, Record};
 use crate::policy::{Allowlist, Definition};
 use crate::protocol::Tool;
 use crate::revision::Revision;
+use crate::{Policy, Role};
 
 /// One server's revision, its approved capabilities, the whole definition of each approved tool, and
 /// the names of what was seen and declined.
@@ -61,18 +62,17 @@ impl Lock {
         Some(lock)
     }
 
-    /// Takes in a live `record`, and its revision.
+    /// Updates the lock from a live `record`, and pins that record's revision.
     ///
-    /// `approve` is asked about each tool that is not approved as it now is. If it says no, a new
+    /// `approve` is asked about each tool that is not approved in its current form. If it says no, a new
     /// tool is declined, and a changed one keeps its old definition and so stays withheld. New
-    /// capabilities are declined. What has gone from the server stays until it is declined,
+    /// capabilities are declined. What the server no longer has stays until it is declined,
     /// except for a capability that the revision does not have.
     pub fn update(&mut self, record: &Record, mut approve: impl FnMut(&Tool) -> bool) {
         self.server.clone_from(&record.server.name);
         self.revision = record.decision.revision.unwrap_or(self.revision);
         self.capabilities.retain(|name| {
-            crate::capability::path::revisions(crate::Role::Server, name)
-                .is_some_and(|revisions| revisions.contains(self.revision))
+            revisions(Role::Server, name).is_some_and(|revisions| revisions.contains(self.revision))
         });
         self.declined_capabilities
             .extend(record.offered_capabilities().difference(&self.capabilities).cloned());
@@ -97,7 +97,7 @@ impl Lock {
     /// Approves a capability that was declined, with its parents. Returns whether it was declined.
     pub fn approve_capability(&mut self, path: &str) -> bool {
         let was_declined = self.declined_capabilities.contains(path);
-        for path in crate::capability::path::ancestors(path).chain([path]).filter(|_| was_declined) {
+        for path in ancestors(path).chain([path]).filter(|_| was_declined) {
             self.declined_capabilities.remove(path);
             self.capabilities.insert(path.to_owned());
         }
@@ -106,9 +106,7 @@ impl Lock {
 
     /// Withdraws the approval of a capability and its children. Returns whether it was approved.
     pub fn decline_capability(&mut self, path: &str) -> bool {
-        let is_under = |name: &String| {
-            name == path || crate::capability::path::ancestors(name).any(|above| above == path)
-        };
+        let is_under = |name: &String| name == path || ancestors(name).any(|above| above == path);
         let (declined, kept): (BTreeSet<_>, _) =
             std::mem::take(&mut self.capabilities).into_iter().partition(is_under);
         self.capabilities = kept;
@@ -129,7 +127,7 @@ impl Lock {
         policy
     }
 
-    /// How the server of `record` differs from this lock. What was declined is no drift.
+    /// How the server of `record` differs from this lock. A declined item does not count as drift.
     pub fn drift(&self, record: &Record) -> Vec<Drift> {
         let mut found = Drift::of_revision(Some(self.revision), record);
         if record.decision.revision.is_some() {

@@ -1,4 +1,4 @@
-//! What the two ends tell each other when they meet.
+//! The messages of `initialize` and `server/discover`.
 
 use super::RawJson;
 use crate::revision::Revision::{V2025_06_18, V2025_11_25};
@@ -12,7 +12,7 @@ pub(crate) mod meta_key {
     pub(crate) const LOG_LEVEL: &str = "io.modelcontextprotocol/logLevel";
     pub(crate) const SUBSCRIPTION_ID: &str = "io.modelcontextprotocol/subscriptionId";
 
-    /// Whether the library sets `key` itself, in any case of letters.
+    /// Whether the library sets `key` itself, ignoring case.
     pub(crate) fn is_reserved(key: &str) -> bool {
         let own =
             [PROTOCOL_VERSION, CLIENT_CAPABILITIES, CLIENT_INFO, LOG_LEVEL, SUBSCRIPTION_ID, "progressToken"];

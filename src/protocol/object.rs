@@ -1,4 +1,4 @@
-//! What all wire types have in common.
+//! The macros that declare wire types, and the trait that adapts them to a revision.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::{Object, RawJson, RpcError};
 use crate::revision::Revision;
 
-/// Fits a value to a revision before it is sent.
+/// Adapts a value to a revision before it is sent.
 pub(crate) trait Shape {
     /// Removes or rewrites what `revision` does not define.
     fn shape(&mut self, _revision: Revision) {}

@@ -135,11 +135,12 @@ fn handshake_schema(schema: &RawJson) -> Option<RawJson> {
     Some(if changed { root.into() } else { schema.clone() })
 }
 
-/// Structured content that cannot be sent goes as text, unless there is content already.
+/// Removes structured content that the revision cannot carry. It is sent as text instead, unless the
+/// result already has content.
 fn shape_structured_content(result: &mut CallToolResult, revision: Revision) {
-    let cannot_go =
+    let is_unsupported =
         |json: &mut RawJson| revision < V2025_06_18 || (revision < V2026_07_28 && !json.is_object());
-    if let Some(json) = result.structured_content.take_if(cannot_go)
+    if let Some(json) = result.structured_content.take_if(is_unsupported)
         && result.content.is_empty()
     {
         result.content.push(Content::text(json.as_str()));

@@ -14,7 +14,7 @@ pub(super) struct Declaration {
     pub settings: Option<Type>,
 }
 
-/// The two places in an advertisement that are open to anyone.
+/// The two maps of a `capabilities` object to which anyone may add keys.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Map {
     Extensions,
@@ -79,8 +79,8 @@ impl Declaration {
         Ok(Declaration { map, key, side, since, until, settings: options.settings })
     }
 
-    /// What can be saved of a declaration that has an error.
-    pub(super) fn stand_in(input: &DeriveInput) -> Self {
+    /// A declaration for the fallback impl, made from the valid options of one that has an error.
+    pub(super) fn fallback(input: &DeriveInput) -> Self {
         let mut options = Options::default();
         // The error has been reported; the options read before it are still of use.
         let _ = options.read_all(input);
@@ -134,11 +134,12 @@ impl Options {
             "extension" => {
                 self.entry.replace((Map::Extensions, extension_id(&option.value()?.parse()?)?)).is_some()
             }
-            "experimental" => {
-                self.entry.replace((Map::Experimental, free_name(&option.value()?.parse()?)?)).is_some()
-            }
+            "experimental" => self
+                .entry
+                .replace((Map::Experimental, experimental_name(&option.value()?.parse()?)?))
+                .is_some(),
             "side" => {
-                // The first is kept, for the stand-in.
+                // If `side` is repeated, the fallback impl uses the first.
                 let (side, repeated) = (parse_side(&option.value()?.parse()?)?, self.side.is_some());
                 self.side.get_or_insert(side);
                 repeated
@@ -175,7 +176,7 @@ fn parse_side(name: &Ident) -> syn::Result<Side> {
     }
 }
 
-fn free_name(literal: &LitStr) -> syn::Result<String> {
+fn experimental_name(literal: &LitStr) -> syn::Result<String> {
     let name = literal.value();
     if name.is_empty() {
         return Err(Error::new_spanned(
@@ -186,7 +187,7 @@ fn free_name(literal: &LitStr) -> syn::Result<String> {
     Ok(name)
 }
 
-/// An extension id is a `_meta` key that has a prefix.
+/// An extension id has the syntax of a `_meta` key, and its prefix is mandatory.
 fn extension_id(literal: &LitStr) -> syn::Result<String> {
     let id = literal.value();
     let word = |text: &str, inner: &str| {
@@ -194,7 +195,7 @@ fn extension_id(literal: &LitStr) -> syn::Result<String> {
         text.starts_with(edge) && text.ends_with(edge) && text.chars().all(|c| edge(c) || inner.contains(c))
     };
     let label = |text: &str| word(text, "-") && text.starts_with(|c: char| c.is_ascii_alphabetic());
-    let fault = match id.split_once('/') {
+    let problem = match id.split_once('/') {
         None => "it has no vendor prefix",
         Some((prefix, _)) if !prefix.split('.').all(label) => {
             "each label of the prefix starts with a letter, ends with a letter or digit, and may hold `-`"
@@ -206,6 +207,6 @@ fn extension_id(literal: &LitStr) -> syn::Result<String> {
     };
     Err(Error::new_spanned(
         literal,
-        format!("malformed extension id: {fault}; write it like \"com.example/name\""),
+        format!("malformed extension id: {problem}; write it like \"com.example/name\""),
     ))
 }

@@ -14,11 +14,11 @@ pub(crate) fn derive(input: &DeriveInput) -> TokenStream {
     match Declaration::parse(input) {
         Ok(declaration) => expand(input, declaration),
         Err(error) => {
-            // A stand-in impl keeps each use of the marker from adding an error of its own.
-            let stand_in =
-                input.generics.params.is_empty().then(|| expand(input, Declaration::stand_in(input)));
+            // Emit a fallback impl too, so that each use of the marker does not add an error of its own.
+            let fallback =
+                input.generics.params.is_empty().then(|| expand(input, Declaration::fallback(input)));
             let error = error.into_compile_error();
-            quote!(#error #stand_in)
+            quote!(#error #fallback)
         }
     }
 }

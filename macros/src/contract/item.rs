@@ -1,6 +1,7 @@
-//! The tokens of a struct or an enum.
+//! Generates one struct or enum.
 //!
-//! The serde impls are a few calls into `mcp_typestate`, which says why they are not derived.
+//! The serde impls are a few calls into the library's `contract::support`, which explains why they are
+//! not derived.
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote};
@@ -9,7 +10,7 @@ use super::docs;
 use super::mapping::model::{Constant, Content, Field, Literal, Model, Shape, Struct, Type, Variant};
 use super::mapping::names::{self, EXTRA};
 
-/// Where tokens will stand: beside the tool's struct, or inside its module.
+/// Where the code is generated: next to the tool's struct, or inside the tool's module. Paths differ.
 #[derive(Clone, Copy)]
 pub(super) struct Scope<'a> {
     pub model: &'a Model<'a>,
@@ -31,8 +32,8 @@ impl Scope<'_> {
         let ident =
             if index == Model::ARGUMENTS { self.tool.clone() } else { format_ident!("{}", item.name) };
         let Parts { declaration, write, read } = match &item.shape {
-            Shape::Struct(found) => self.structure(&ident, found),
-            Shape::Enum(variants) => self.enumeration(&ident, variants),
+            Shape::Struct(found) => self.struct_parts(&ident, found),
+            Shape::Enum(variants) => self.enum_parts(&ident, variants),
         };
         quote! {
             #[doc = #doc]
@@ -64,7 +65,7 @@ impl Scope<'_> {
             quote!(#outer<#inner>)
         };
         let Scope { tool, module, .. } = self;
-        // No generated name shadows the prelude.
+        // Prelude types need no full path, because no generated name shadows them.
         match ty {
             Type::Null => quote!(()),
             Type::Boolean => quote!(bool),
@@ -89,7 +90,7 @@ impl Scope<'_> {
         }
     }
 
-    fn structure(self, ident: &Ident, found: &Struct<'_>) -> Parts {
+    fn struct_parts(self, ident: &Ident, found: &Struct<'_>) -> Parts {
         let (mut fields, mut writes, mut checks, mut reads) = (vec![], vec![], vec![], vec![]);
         for Constant { key, value, is_required } in &found.constants {
             let value = literal(*value);
@@ -195,7 +196,7 @@ impl Scope<'_> {
         }
     }
 
-    /// The type of a parameter, and how it becomes a `ty`.
+    /// The type of a parameter, and the expression that converts it to `ty`.
     fn parameter(self, ty: &Type, name: &Ident) -> (TokenStream, TokenStream) {
         let tokens = self.ty(ty);
         match ty {
@@ -206,7 +207,7 @@ impl Scope<'_> {
         }
     }
 
-    fn enumeration(self, ident: &Ident, variants: &[Variant<'_>]) -> Parts {
+    fn enum_parts(self, ident: &Ident, variants: &[Variant<'_>]) -> Parts {
         let (mut declared, mut writes) = (vec![], vec![]);
         let (mut literals, mut picks, mut readers) = (vec![], vec![], vec![]);
         for Variant { name, description, content } in variants {
@@ -236,10 +237,10 @@ impl Scope<'_> {
                 }
             }
         }
-        let plain = readers.is_empty().then(|| quote!(Copy, Eq, Hash));
+        let unit_only_derives = readers.is_empty().then(|| quote!(Copy, Eq, Hash));
         Parts {
             declaration: quote! {
-                #[derive(Debug, Clone, PartialEq, #plain)]
+                #[derive(Debug, Clone, PartialEq, #unit_only_derives)]
                 #[allow(clippy::derive_partial_eq_without_eq, clippy::enum_variant_names, clippy::large_enum_variant)]
                 pub enum #ident { #(#declared,)* }
             },

@@ -45,7 +45,8 @@ impl Parse for Invocation {
 
 pub(crate) fn expand(Invocation { attributes, visibility, name, path }: &Invocation) -> TokenStream {
     let body = body(&path.value()).unwrap_or_else(|cause| {
-        let message = format!("the lock file {} cannot be used: {}", path.value(), docs::visible(&cause));
+        let message =
+            format!("the lock file {} cannot be used: {}", path.value(), docs::escape_controls(&cause));
         Error::new(path.span(), message).into_compile_error()
     });
     let is_documented = attributes.iter().any(|attribute| attribute.path().is_ident("doc"));

@@ -19,7 +19,7 @@ pub(super) fn expand(name: &str, definition: &Value, ident: &Ident, module: &Ide
     let inside = Scope { is_inside: true, ..outside };
 
     let output_ident = format_ident!("{OUTPUT}");
-    let (output, read, gives) = match model.output {
+    let (output, read, returns) = match model.output {
         Some(_) => (
             quote!(#module::#output_ident),
             quote!(__support::output(&result)),
@@ -34,7 +34,7 @@ pub(super) fn expand(name: &str, definition: &Value, ident: &Ident, module: &Ide
     let doc = docs::join([
         definition["description"].as_str().or(definition["title"].as_str()).map(docs::prose),
         Some(format!(
-            "The arguments of the tool {}, and its marker. A call gives {gives}.",
+            "The arguments of the tool {}, and its marker. A call gives {returns}.",
             docs::code(name)
         )),
     ]);

@@ -1,7 +1,7 @@
 //! What the code that `contract!` generates calls at run time. None of it is part of the API.
 //!
 //! The generated types do not derive serde's traits. Derives take several times as long to compile,
-//! refuse `1.0` as an integer, and let a result keep an untagged enum backtracking without end.
+//! refuse `1.0` as an integer, and let a crafted result make an untagged enum backtrack for exponential time.
 
 #![allow(missing_docs, reason = "only generated code uses these items")]
 
@@ -20,8 +20,8 @@ use crate::policy::Allowlist;
 use crate::protocol::{CallToolResult, Content};
 use crate::{Lock, Policy};
 
-/// The policy of an embedded lock file. The macro has checked the text; should it still be
-/// unreadable, nothing is allowed.
+/// The policy of an embedded lock file. The macro has already checked the text. If it cannot be
+/// parsed all the same, the policy allows nothing.
 pub fn policy(lock: &str) -> Policy {
     Lock::parse(lock).map(|lock| lock.policy()).unwrap_or_else(|error| {
         tracing::error!(%error, "a contract allows nothing");
@@ -36,7 +36,7 @@ pub fn policy(lock: &str) -> Policy {
 
 /// Reads the structured content, or else the first text block that is JSON of the right type.
 pub fn output<T: Read>(result: &CallToolResult) -> Result<T, Error> {
-    let read = |value: Value| read::whole(&value).map_err(Error::custom);
+    let read = |value: Value| read::from_value(&value).map_err(Error::custom);
     if let Some(structured) = &result.structured_content {
         return read(structured.parse()?);
     }
@@ -47,7 +47,8 @@ pub fn output<T: Read>(result: &CallToolResult) -> Result<T, Error> {
             Err(error) => first_error.get_or_insert(error),
         };
     }
-    // A `structuredContent` of `null` arrives as none. Text that is not JSON is never taken for it.
+    // A `structuredContent` of `null` is deserialized as `None`, so an empty result may mean `null`.
+    // A result that has content, such as text that is not JSON, never does.
     if result.content.is_empty()
         && let Ok(output) = read(Value::Null)
     {
@@ -59,5 +60,5 @@ pub fn output<T: Read>(result: &CallToolResult) -> Result<T, Error> {
 
 /// The body of each `Deserialize` impl.
 pub fn deserialize<'de, T: Read, D: Deserializer<'de>>(deserializer: D) -> Result<T, D::Error> {
-    read::whole(&Value::deserialize(deserializer)?).map_err(D::Error::custom)
+    read::from_value(&Value::deserialize(deserializer)?).map_err(D::Error::custom)
 }

@@ -1,4 +1,4 @@
-//! From JSON to generated types, in time that is linear in the JSON.
+//! Reads generated types from JSON, in time that is linear in the size of the JSON.
 
 use std::cell::Cell;
 use std::collections::{BTreeMap, HashSet};
@@ -10,7 +10,8 @@ use super::Literal;
 use crate::protocol::Object;
 use crate::text::Escaped;
 
-/// How often, on average, unions may try each part of a value. One union has at most 100 branches.
+/// How many times, on average, each part of a value may be read while unions try their branches.
+/// One union has at most 100 branches.
 const MAX_TRIES: usize = 256;
 
 /// A type that a schema can map to.
@@ -22,12 +23,13 @@ pub trait Read: Sized {
 #[derive(Clone, Copy)]
 pub struct Json<'a> {
     value: &'a Value,
-    progress: &'a Progress,
+    state: &'a ReadState,
 }
 
-struct Progress {
+struct ReadState {
+    /// The budget that keeps nested unions from backtracking for exponential time.
     work_left: Cell<usize>,
-    /// How many properties have found no field.
+    /// How many properties were dropped because no field matches them.
     dropped: Cell<usize>,
 }
 
@@ -35,43 +37,45 @@ struct Progress {
 pub struct ObjectReader<'a> {
     json: Json<'a>,
     properties: &'a Object,
+    /// How many properties no field has taken yet.
     unread: usize,
 }
 
-/// Where a value departs from its schema.
+/// How and where a value does not match its schema.
 #[derive(Debug)]
 pub struct Mismatch {
-    fault: Fault,
+    kind: MismatchKind,
     /// Innermost first.
     path: Vec<String>,
 }
 
 #[derive(Debug, PartialEq)]
-enum Fault {
+enum MismatchKind {
     Expected(&'static str),
     Missing,
     NotAllowed,
     TooAmbiguous,
 }
 
-type Reader<T> = fn(Json<'_>) -> Result<T, Mismatch>;
+type BranchReader<T> = fn(Json<'_>) -> Result<T, Mismatch>;
 
-pub(super) fn whole<T: Read>(value: &Value) -> Result<T, Mismatch> {
-    let work = weight(value).saturating_add(1000).saturating_mul(MAX_TRIES);
-    Json { value, progress: &Progress { work_left: Cell::new(work), dropped: Cell::new(0) } }.read()
+pub(super) fn from_value<T: Read>(value: &Value) -> Result<T, Mismatch> {
+    let work = copy_cost(value).saturating_add(1000).saturating_mul(MAX_TRIES);
+    Json { value, state: &ReadState { work_left: Cell::new(work), dropped: Cell::new(0) } }.read()
 }
 
 impl<'a> Json<'a> {
     pub fn read<T: Read>(self) -> Result<T, Mismatch> {
-        self.spend(1)?;
+        self.charge(1)?;
         T::read(self)
     }
 
     pub fn object(self) -> Result<ObjectReader<'a>, Mismatch> {
-        let properties = self.value.as_object().ok_or(Fault::Expected("an object"))?;
+        let properties = self.value.as_object().ok_or(MismatchKind::Expected("an object"))?;
         Ok(ObjectReader { json: self, properties, unread: properties.len() })
     }
 
+    /// The index of the literal that equals this value.
     pub fn position(self, literals: &[Literal]) -> Option<usize> {
         literals.iter().position(|literal| match *literal {
             Literal::Null => self.value.is_null(),
@@ -81,11 +85,11 @@ impl<'a> Json<'a> {
         })
     }
 
-    /// The first of the branches of a union that keep the most of the value.
-    pub fn best_of<T>(self, branches: &[Reader<T>]) -> Result<T, Mismatch> {
-        let dropped = &self.progress.dropped;
+    /// Tries each branch of a union, and picks the first of those that drop the fewest properties.
+    pub fn best_of<T>(self, branches: &[BranchReader<T>]) -> Result<T, Mismatch> {
+        let dropped = &self.state.dropped;
         let before = dropped.get();
-        let (mut best, mut closest) = (None, Mismatch::from(Fault::NotAllowed));
+        let (mut best, mut closest) = (None, Mismatch::from(MismatchKind::NotAllowed));
         for branch in branches {
             dropped.set(0);
             match branch(self) {
@@ -95,7 +99,7 @@ impl<'a> Json<'a> {
                         break;
                     }
                 }
-                Err(mismatch) if mismatch.fault == Fault::TooAmbiguous => return Err(mismatch),
+                Err(mismatch) if mismatch.kind == MismatchKind::TooAmbiguous => return Err(mismatch),
                 Err(mismatch) if mismatch.closeness() > closest.closeness() => closest = mismatch,
                 _ => {}
             }
@@ -106,7 +110,7 @@ impl<'a> Json<'a> {
     }
 
     fn child<T: Read>(self, key: impl fmt::Display, value: &'a Value) -> Result<T, Mismatch> {
-        Json { value, ..self }.read().map_err(|mismatch| mismatch.under(key))
+        Json { value, ..self }.read().map_err(|mismatch| mismatch.at_key(key))
     }
 
     fn entries<T: Read>(
@@ -114,39 +118,41 @@ impl<'a> Json<'a> {
         entries: impl Iterator<Item = (&'a String, &'a Value)>,
     ) -> Result<BTreeMap<String, T>, Mismatch> {
         let entry = |(key, value): (&String, _)| {
-            self.spend(text_weight(key))?;
+            self.charge(text_cost(key))?;
             Ok((key.clone(), self.child(key, value)?))
         };
         entries.map(entry).collect()
     }
 
-    fn spend(self, work: usize) -> Result<(), Mismatch> {
-        let left = self.progress.work_left.get().checked_sub(work).ok_or(Fault::TooAmbiguous)?;
-        self.progress.work_left.set(left);
+    fn charge(self, work: usize) -> Result<(), Mismatch> {
+        let left = self.state.work_left.get().checked_sub(work).ok_or(MismatchKind::TooAmbiguous)?;
+        self.state.work_left.set(left);
         Ok(())
     }
 }
 
 impl<'a> ObjectReader<'a> {
     pub fn constant(&mut self, key: &str, literal: Literal, is_required: bool) -> Result<(), Mismatch> {
-        let fault = match self.take(key) {
-            Some(value) if (Json { value, ..self.json }).position(&[literal]).is_none() => Fault::NotAllowed,
-            None if is_required => Fault::Missing,
+        let kind = match self.take(key) {
+            Some(value) if (Json { value, ..self.json }).position(&[literal]).is_none() => {
+                MismatchKind::NotAllowed
+            }
+            None if is_required => MismatchKind::Missing,
             _ => return Ok(()),
         };
-        Err(Mismatch::from(fault).under(key))
+        Err(Mismatch::from(kind).at_key(key))
     }
 
     pub fn required<T: Read>(&mut self, key: &str) -> Result<T, Mismatch> {
-        let value = self.take(key).ok_or_else(|| Mismatch::from(Fault::Missing).under(key))?;
+        let value = self.take(key).ok_or_else(|| Mismatch::from(MismatchKind::Missing).at_key(key))?;
         self.json.child(key, value)
     }
 
-    /// Servers often write `null` for what they should leave out.
+    /// Reads `null` as absent unless `T` accepts it, since servers often send it for a missing property.
     pub fn optional<T: Read>(&mut self, key: &str) -> Result<Option<T>, Mismatch> {
         let Some(value) = self.take(key) else { return Ok(None) };
         match self.json.child(key, value) {
-            Err(mismatch) if value.is_null() && mismatch.fault != Fault::TooAmbiguous => Ok(None),
+            Err(mismatch) if value.is_null() && mismatch.kind != MismatchKind::TooAmbiguous => Ok(None),
             read => read.map(Some),
         }
     }
@@ -160,7 +166,7 @@ impl<'a> ObjectReader<'a> {
     }
 
     pub fn end<T>(self, value: T) -> Result<T, Mismatch> {
-        self.json.progress.dropped.update(|dropped| dropped + self.unread);
+        self.json.state.dropped.update(|dropped| dropped + self.unread);
         Ok(value)
     }
 
@@ -170,20 +176,21 @@ impl<'a> ObjectReader<'a> {
 }
 
 impl Mismatch {
-    fn under(mut self, key: impl fmt::Display) -> Self {
+    fn at_key(mut self, key: impl fmt::Display) -> Self {
         self.path.push(Escaped::new(&key.to_string()).to_string());
         self
     }
 
-    /// How likely it is that the branch with this mismatch was meant. A wrong tag counts for little.
+    /// Ranks failed branches, so that the error comes from the one that the server most likely meant. A
+    /// deeper mismatch ranks higher, and at equal depth a wrong tag ranks lowest.
     fn closeness(&self) -> (usize, bool) {
-        (self.path.len(), !self.path.is_empty() && self.fault != Fault::NotAllowed)
+        (self.path.len(), !self.path.is_empty() && self.kind != MismatchKind::NotAllowed)
     }
 }
 
-impl From<Fault> for Mismatch {
-    fn from(fault: Fault) -> Self {
-        Mismatch { fault, path: Vec::new() }
+impl From<MismatchKind> for Mismatch {
+    fn from(kind: MismatchKind) -> Self {
+        Mismatch { kind, path: Vec::new() }
     }
 }
 
@@ -195,11 +202,11 @@ impl fmt::Display for Mismatch {
         } else {
             write!(f, "`{}` ", path.join("."))?
         }
-        match self.fault {
-            Fault::Expected(kind) => write!(f, "is not {kind}"),
-            Fault::Missing => f.write_str("is missing"),
-            Fault::NotAllowed => f.write_str("is none of the values that its schema allows"),
-            Fault::TooAmbiguous => f.write_str("fits its schema's unions in too many ways to try"),
+        match self.kind {
+            MismatchKind::Expected(kind) => write!(f, "is not {kind}"),
+            MismatchKind::Missing => f.write_str("is missing"),
+            MismatchKind::NotAllowed => f.write_str("is none of the values that its schema allows"),
+            MismatchKind::TooAmbiguous => f.write_str("fits its schema's unions in too many ways to try"),
         }
     }
 }
@@ -208,7 +215,7 @@ macro_rules! scalars {
     ($($ty:ty: $kind:literal, $read:expr;)*) => {$(
         impl Read for $ty {
             fn read(json: Json<'_>) -> Result<Self, Mismatch> {
-                Ok($read(json.value).ok_or(Fault::Expected($kind))?)
+                Ok($read(json.value).ok_or(MismatchKind::Expected($kind))?)
             }
         }
     )*};
@@ -224,14 +231,14 @@ scalars! {
 
 impl Read for String {
     fn read(json: Json<'_>) -> Result<Self, Mismatch> {
-        let text = json.value.as_str().ok_or(Fault::Expected("a string"))?;
-        json.spend(text_weight(text)).map(|()| text.to_owned())
+        let text = json.value.as_str().ok_or(MismatchKind::Expected("a string"))?;
+        json.charge(text_cost(text)).map(|()| text.to_owned())
     }
 }
 
 impl Read for Value {
     fn read(json: Json<'_>) -> Result<Self, Mismatch> {
-        json.spend(weight(json.value)).map(|()| json.value.clone())
+        json.charge(copy_cost(json.value)).map(|()| json.value.clone())
     }
 }
 
@@ -249,7 +256,7 @@ impl<T: Read> Read for Box<T> {
 
 impl<T: Read> Read for Vec<T> {
     fn read(json: Json<'_>) -> Result<Self, Mismatch> {
-        let items = json.value.as_array().ok_or(Fault::Expected("an array"))?;
+        let items = json.value.as_array().ok_or(MismatchKind::Expected("an array"))?;
         items.iter().enumerate().map(|(index, item)| json.child(index, item)).collect()
     }
 }
@@ -263,20 +270,20 @@ impl<T: Read> Read for BTreeMap<String, T> {
 /// To JSON Schema, `1.0` is an integer.
 fn integer(value: &Value) -> Option<i64> {
     const LARGEST_EXACT: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
-    let whole = || value.as_f64().filter(|float| float.fract() == 0.0 && float.abs() <= LARGEST_EXACT);
-    value.as_i64().or_else(|| whole().map(|float| float as i64))
+    let from_float = || value.as_f64().filter(|float| float.fract() == 0.0 && float.abs() <= LARGEST_EXACT);
+    value.as_i64().or_else(|| from_float().map(|float| float as i64))
 }
 
-/// The work of copying `value`.
-fn weight(value: &Value) -> usize {
+/// The cost of cloning `value`, in units of the work budget.
+fn copy_cost(value: &Value) -> usize {
     1 + match value {
-        Value::String(text) => text_weight(text),
-        Value::Array(items) => items.iter().map(weight).sum(),
-        Value::Object(entries) => entries.iter().map(|(key, value)| text_weight(key) + weight(value)).sum(),
+        Value::String(text) => text_cost(text),
+        Value::Array(items) => items.iter().map(copy_cost).sum(),
+        Value::Object(entries) => entries.iter().map(|(key, value)| text_cost(key) + copy_cost(value)).sum(),
         _ => 0,
     }
 }
 
-fn text_weight(text: &str) -> usize {
+fn text_cost(text: &str) -> usize {
     text.len() / 64
 }

@@ -1,4 +1,4 @@
-//! From generated types to JSON.
+//! Writes generated types as JSON.
 
 use std::collections::BTreeMap;
 
@@ -33,7 +33,7 @@ impl<S: Serializer> ObjectWriter<S> {
         value.as_ref().map_or(Ok(()), |value| self.required(key, value))
     }
 
-    /// The properties besides those that are `listed`, which an entry may not override.
+    /// Writes the additional properties. It is an error if one has the name of a `listed` property.
     pub fn extra<T: Serialize>(
         &mut self,
         listed: &[&str],

@@ -1,46 +1,50 @@
-//! Makes recursive types finite.
+//! Gives recursive types a finite size, by boxing one member of each cycle.
 
 use super::model::{Content, Fallback, Item, Shape, Type};
 
-pub(super) fn cut(items: &mut [Item<'_>]) {
-    // Reading an enum that leads to itself through enums alone would never get into the value.
+pub(super) fn break_cycles(items: &mut [Item<'_>]) {
+    // An enum that contains itself through enums alone would recurse for ever without consuming any JSON.
+    // Such a member becomes untyped JSON.
     replace_back_edges(items, |shape| matches!(shape, Shape::Enum(_)), |_| Type::Json(Fallback::Cycle));
     replace_back_edges(items, |_| true, Type::Boxed);
 }
 
 #[derive(Clone, Copy, PartialEq)]
 enum State {
-    New,
-    Open,
+    Unvisited,
+    InProgress,
     Done,
 }
 
-/// A depth-first search over the items that `counts` selects, with its own stack.
+/// Replaces each member that closes a cycle among the items that `is_included` selects. The depth-first
+/// search is iterative, so a long chain of types cannot overflow the stack.
 fn replace_back_edges(
     items: &mut [Item<'_>],
-    counts: fn(&Shape<'_>) -> bool,
+    is_included: fn(&Shape<'_>) -> bool,
     replacement: fn(usize) -> Type,
 ) {
-    let mut states: Vec<_> =
-        items.iter().map(|item| if counts(&item.shape) { State::New } else { State::Done }).collect();
+    let mut states: Vec<_> = items
+        .iter()
+        .map(|item| if is_included(&item.shape) { State::Unvisited } else { State::Done })
+        .collect();
     // Each entry is an item and its next member. In reverse, so that the arguments come first.
     let mut stack: Vec<_> = (0..items.len()).rev().map(|index| (index, 0)).collect();
     while let Some((index, position)) = stack.pop() {
         if states[index] == State::Done {
             continue;
         }
-        states[index] = State::Open;
+        states[index] = State::InProgress;
         let Some(member) = member(&mut items[index].shape, position) else {
             states[index] = State::Done;
             continue;
         };
         stack.push((index, position + 1));
-        if let Some(ty) = member.map(inline)
+        if let Some(ty) = member.map(stored_inline)
             && let Type::Item(target) = *ty
         {
             match states[target] {
-                State::New => stack.push((target, 0)),
-                State::Open => *ty = replacement(target),
+                State::Unvisited => stack.push((target, 0)),
+                State::InProgress => *ty = replacement(target),
                 State::Done => {}
             }
         }
@@ -58,8 +62,8 @@ fn member<'s>(shape: &'s mut Shape<'_>, position: usize) -> Option<Option<&'s mu
     })
 }
 
-/// An `Option` holds its value in place, unlike a list or a map.
-fn inline(ty: &mut Type) -> &mut Type {
+/// The type that is stored inline. An `Option` adds no indirection, unlike a list or a map.
+fn stored_inline(ty: &mut Type) -> &mut Type {
     match ty {
         Type::Nullable(inner) => inner,
         _ => ty,

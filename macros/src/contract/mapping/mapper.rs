@@ -1,4 +1,4 @@
-//! The walk over one schema. Each subschema is mapped once, however many `$ref`s lead to it.
+//! Walks one schema. Each subschema is mapped once, however many `$ref`s lead to it.
 
 use std::collections::HashMap;
 use std::ptr;
@@ -11,7 +11,7 @@ use super::{ITEM_COST, MAX_DEPTH, MAX_WORK, names};
 
 pub(super) struct Mapper<'a, 'm> {
     pub root: &'a Value,
-    /// Begins the name of each type.
+    /// The prefix of each type's name.
     prefix: &'static str,
     items: &'m mut Vec<Item<'a>>,
     visits: HashMap<*const Value, Visit>,
@@ -22,22 +22,22 @@ pub(super) struct Mapper<'a, 'm> {
 }
 
 enum Visit {
-    /// Being mapped. It gets its place among the items early if something within refers back to it.
-    Open(Option<usize>),
+    /// Being mapped. If a subschema refers back to it, its index in `items` is reserved early and kept here.
+    InProgress(Option<usize>),
     Done {
         ty: Type,
         height: usize,
     },
 }
 
-/// Where a type is wanted.
+/// The schema that is being mapped, and how to name its type.
 #[derive(Clone)]
-pub(super) struct Place<'a> {
+pub(super) struct Context<'a> {
     /// What to call the type, if it needs a name.
     pub name: String,
     pub schema: &'a Value,
     /// Whether the type stands for all of `schema`, and not only for one of its alternatives.
-    pub is_whole: bool,
+    pub is_whole_schema: bool,
 }
 
 impl<'a, 'm> Mapper<'a, 'm> {
@@ -53,7 +53,7 @@ impl<'a, 'm> Mapper<'a, 'm> {
             if !schema.is_object() && !schema.is_null() {
                 return Err(Fallback::Any);
             }
-            self.visits.insert(ptr::from_ref(schema), Visit::Open(Some(index)));
+            self.visits.insert(ptr::from_ref(schema), Visit::InProgress(Some(index)));
             self.fields(&Parts::of(self.root, schema)?, "")
         });
         let untyped = |reason| Struct { extra: Some(Type::Json(reason)), ..Struct::default() };
@@ -83,7 +83,7 @@ impl<'a, 'm> Mapper<'a, 'm> {
     fn visit(&mut self, schema: &'a Value, name: String) -> Result<Type, Fallback> {
         let address = ptr::from_ref(schema);
         match self.visits.get(&address) {
-            Some(Visit::Open(_)) => return Ok(Type::Item(self.place_of(schema))),
+            Some(Visit::InProgress(_)) => return Ok(Type::Item(self.item_index(schema))),
             Some(Visit::Done { height, .. }) if self.depth + height > MAX_DEPTH => {
                 return Err(Fallback::TooDeep);
             }
@@ -92,20 +92,20 @@ impl<'a, 'm> Mapper<'a, 'm> {
                 return Ok(ty.clone());
             }
             None if self.depth >= MAX_DEPTH => return Err(Fallback::TooDeep),
-            None => self.visits.insert(address, Visit::Open(None)),
+            None => self.visits.insert(address, Visit::InProgress(None)),
         };
 
         self.depth += 1;
         let deepest_outside = std::mem::replace(&mut self.deepest, self.depth);
-        let place = Place { name, schema, is_whole: !schema::is_nullable(schema) };
-        let mut ty = self.shape(&place).unwrap_or_else(Type::Json);
+        let context = Context { name, schema, is_whole_schema: !schema::is_nullable(schema) };
+        let mut ty = self.shape(&context).unwrap_or_else(Type::Json);
         if schema::is_nullable(schema) {
             ty = ty.nullable();
         }
-        if let Some(&Visit::Open(Some(index))) = self.visits.get(&address)
+        if let Some(&Visit::InProgress(Some(index))) = self.visits.get(&address)
             && self.items[index].name.is_empty()
         {
-            ty = self.wrap(ty, &place);
+            ty = self.wrap_in_enum(ty, &context);
         }
         self.depth -= 1;
         self.visits.insert(address, Visit::Done { ty: ty.clone(), height: self.deepest - self.depth });
@@ -113,27 +113,27 @@ impl<'a, 'm> Mapper<'a, 'm> {
         Ok(ty)
     }
 
-    fn shape(&mut self, place: &Place<'a>) -> Result<Type, Fallback> {
-        let parts = Parts::of(self.root, place.schema)?;
+    fn shape(&mut self, context: &Context<'a>) -> Result<Type, Fallback> {
+        let parts = Parts::of(self.root, context.schema)?;
         if let Some(values) = parts.iter().find_map(schema::values)
-            && let Some(ty) = self.enumeration(values, place)?
+            && let Some(ty) = self.enumeration(values, context)?
         {
             return Ok(ty);
         }
         if !parts.has_properties()
-            && let Some(ty) = self.union(parts.branches(), place)?
+            && let Some(ty) = self.union(parts.branches(), context)?
         {
             return Ok(ty);
         }
         match parts.get("type") {
-            Some(Value::Array(kinds)) => self.kinds(kinds, &parts, place),
-            Some(kind) => self.kind(kind.as_str().unwrap_or_default(), &parts, place),
-            None if parts.has_any(&["properties", "additionalProperties"]) => self.object(&parts, place),
-            None if parts.has_any(&["items", "prefixItems"]) => self.kind("array", &parts, place),
+            Some(Value::Array(kinds)) => self.kinds(kinds, &parts, context),
+            Some(kind) => self.kind(kind.as_str().unwrap_or_default(), &parts, context),
+            None if parts.has_any(&["properties", "additionalProperties"]) => self.object(&parts, context),
+            None if parts.has_any(&["items", "prefixItems"]) => self.kind("array", &parts, context),
             None if parts.has_any(&["not", "if", "const", "enum", "$dynamicRef"]) => {
                 Err(Fallback::Unsupported)
             }
-            None if place.schema.is_object() || *place.schema == true => Err(Fallback::Any),
+            None if context.schema.is_object() || *context.schema == true => Err(Fallback::Any),
             None => Err(Fallback::Unsupported),
         }
     }
@@ -143,7 +143,7 @@ impl<'a, 'm> Mapper<'a, 'm> {
         &mut self,
         kind: &str,
         parts: &Parts<'a>,
-        place: &Place<'a>,
+        context: &Context<'a>,
     ) -> Result<Type, Fallback> {
         Ok(match kind {
             "null" => Type::Null,
@@ -152,52 +152,52 @@ impl<'a, 'm> Mapper<'a, 'm> {
             "integer" => Type::Integer,
             "number" => Type::Number,
             "string" => Type::String,
-            "object" => self.object(parts, place)?,
+            "object" => self.object(parts, context)?,
             "array" => Type::List(Box::new(match parts.get("items") {
                 _ if parts.has_any(&["prefixItems"]) => Type::Json(Fallback::Unsupported),
-                Some(items) => self.map(items, names::nested(&place.name, "item")),
+                Some(items) => self.map(items, names::nested(&context.name, "item")),
                 None => Type::Json(Fallback::Any),
             })),
             _ => return Err(Fallback::Unsupported),
         })
     }
 
-    /// Only a named type can contain itself, so any other recursive type goes into an enum.
-    fn wrap(&mut self, ty: Type, place: &Place<'a>) -> Type {
+    /// Only a named type can contain itself, so any other recursive type is wrapped in an enum.
+    fn wrap_in_enum(&mut self, ty: Type, context: &Context<'a>) -> Type {
         let variant = |name: &str, content| Variant { name: name.to_owned(), description: None, content };
         let (name, variants) = match ty {
             Type::Nullable(inner) => (
-                names::nested(&place.name, "or null"),
+                names::nested(&context.name, "or null"),
                 vec![
                     variant("Null", Content::Literal(Literal::Null)),
                     variant("Value", Content::Holds(*inner)),
                 ],
             ),
-            ty => (place.name.clone(), vec![variant("Value", Content::Holds(ty))]),
+            ty => (context.name.clone(), vec![variant("Value", Content::Holds(ty))]),
         };
-        self.define(&Place { name, schema: place.schema, is_whole: true }, Shape::Enum(variants))
+        self.define(&Context { name, schema: context.schema, is_whole_schema: true }, Shape::Enum(variants))
     }
 
-    pub(super) fn define(&mut self, place: &Place<'a>, shape: Shape<'a>) -> Type {
-        let index = if place.is_whole { self.place_of(place.schema) } else { self.reserve() };
+    pub(super) fn define(&mut self, context: &Context<'a>, shape: Shape<'a>) -> Type {
+        let index = if context.is_whole_schema { self.item_index(context.schema) } else { self.reserve() };
         self.items[index] =
-            Item { name: place.name.clone(), description: schema::description(place.schema), shape };
+            Item { name: context.name.clone(), description: schema::description(context.schema), shape };
         Type::Item(index)
     }
 
-    /// Takes the cost of a named type with so many members out of the budget.
-    pub(super) fn afford(&mut self, members: usize) -> Result<(), Fallback> {
+    /// Subtracts the cost of a named type with this many members from the work budget.
+    pub(super) fn charge(&mut self, members: usize) -> Result<(), Fallback> {
         self.work_left = self.work_left.checked_sub(ITEM_COST + members).ok_or(Fallback::TooLarge)?;
         Ok(())
     }
 
     /// The index of the item for a schema that is being mapped.
-    fn place_of(&mut self, schema: &Value) -> usize {
-        if let Some(&Visit::Open(Some(index))) = self.visits.get(&ptr::from_ref(schema)) {
+    fn item_index(&mut self, schema: &Value) -> usize {
+        if let Some(&Visit::InProgress(Some(index))) = self.visits.get(&ptr::from_ref(schema)) {
             return index;
         }
         let index = self.reserve();
-        self.visits.insert(ptr::from_ref(schema), Visit::Open(Some(index)));
+        self.visits.insert(ptr::from_ref(schema), Visit::InProgress(Some(index)));
         index
     }
 

@@ -1,4 +1,4 @@
-//! From a tool's JSON Schemas to a model of Rust types.
+//! Maps a tool's JSON Schemas to a model of Rust types.
 //!
 //! This module uses nothing else of the crate, so that a fuzz target can include it by path. It
 //! never fails: what it cannot express becomes a JSON value, with a [`model::Fallback`] that says why.
@@ -17,17 +17,17 @@ use serde_json::Value;
 use mapper::Mapper;
 use model::{Model, Type};
 
-/// The levels of nesting that get types. Proving a deeper type `Send` passes the compiler's recursion limit.
+/// Deeper schemas become untyped JSON. Proving a deeper type `Send` exceeds the compiler's recursion limit.
 const MAX_DEPTH: usize = 24;
-/// The work for one schema. A property or a variant costs 1, and a named type [`ITEM_COST`].
+/// The work budget for one schema. A property or a variant costs 1, and a named type [`ITEM_COST`].
 const MAX_WORK: usize = 20_000;
 const ITEM_COST: usize = 10;
-/// The values of one `enum`.
+/// The most values of one `enum`.
 const MAX_VALUES: usize = 1000;
-/// The branches of one `anyOf`, `oneOf` or `allOf`, and the `$ref`s in one chain.
+/// The most branches of one `anyOf`, `oneOf` or `allOf`, and the most `$ref`s in one chain.
 const MAX_BRANCHES: usize = 100;
-/// The bytes of a `$ref`, and of a text that `$ref`s could have copied into many places.
-const LONGEST_TEXT: usize = 1024;
+/// The longest `$ref`, key or string value. `$ref`s can copy such a string into many generated types.
+const MAX_TEXT_BYTES: usize = 1024;
 
 /// The name of the result type, which also begins the name of each type within it.
 pub(crate) const OUTPUT: &str = "Output";
@@ -37,7 +37,7 @@ pub(crate) fn map<'a>(input: &'a Value, output: Option<&'a Value>) -> Model<'a> 
     let mut items = Vec::new();
     Mapper::new(input, "", &mut items).arguments();
     let output = output.map(|schema| Mapper::new(schema, OUTPUT, &mut items).result());
-    cycles::cut(&mut items);
+    cycles::break_cycles(&mut items);
 
     let is_root = |index| index == Model::ARGUMENTS || output == Some(Type::Item(index));
     let mut taken = names::Numbering::default();

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde_json::Value;
 
-use super::{LONGEST_TEXT, MAX_BRANCHES, MAX_DEPTH, MAX_VALUES};
+use super::{MAX_BRANCHES, MAX_DEPTH, MAX_TEXT_BYTES, MAX_VALUES};
 
 #[derive(Debug, PartialEq)]
 pub(crate) struct Model<'a> {
@@ -97,7 +97,7 @@ pub(crate) enum Type {
     Boxed(usize),
 }
 
-/// Why something is a JSON value.
+/// Why a schema is mapped to an untyped JSON value.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Fallback {
     Any,
@@ -134,7 +134,7 @@ impl<'a> Literal<'a> {
         match value {
             Value::Null => Some(Literal::Null),
             Value::Bool(flag) => Some(Literal::Boolean(*flag)),
-            Value::String(text) => (text.len() <= LONGEST_TEXT).then_some(Literal::String(text)),
+            Value::String(text) => (text.len() <= MAX_TEXT_BYTES).then_some(Literal::String(text)),
             Value::Number(number) => {
                 let whole =
                     number.as_f64().filter(|float| float.fract() == 0.0 && float.abs() <= LARGEST_EXACT);

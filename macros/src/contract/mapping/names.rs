@@ -1,4 +1,4 @@
-//! Identifiers for a server's names.
+//! Makes Rust identifiers from a server's names.
 //!
 //! They are ASCII, because the compiler's lints on other identifiers can be turned off only for a
 //! whole crate. Each depends on its own name alone, unless two names would get the same one.
@@ -29,43 +29,45 @@ const PRELUDE: &str = "AsMut AsRef AsyncFn AsyncFnMut AsyncFnOnce Box Clone Copy
 const CRATES_AND_PRIMITIVES: &str = "alloc core std mcp_typestate bool char str f32 f64 i8 i16 i32 i64 i128 \
     isize u8 u16 u32 u64 u128 usize";
 
-/// What every contract has.
+/// The items that every generated module has.
 const FIXED: &str = "Contract Capabilities Revision caps policy";
 
-/// The struct of each tool.
+/// The name of each tool's struct.
 pub(crate) fn tools(names: &[&str]) -> Vec<String> {
-    let escape =
-        |name: String| if is_reserved_type(&name) || is_among(FIXED, &name) { name + "Tool" } else { name };
-    // Neither of two alike tools keeps the plain name, which could otherwise pass from one to the other.
-    assign(names, &[&|name| escape(upper_camel(name)), &|name| upper_camel(name) + "X" + &digest(name)])
+    let escape = |name: String| {
+        if is_reserved_type(&name) || contains_word(FIXED, &name) { name + "Tool" } else { name }
+    };
+    // If two tools would get the same name, both get a hash as a suffix. If one kept the plain name,
+    // an update of the lock could silently hand that name to the other.
+    assign(names, &[&|name| escape(upper_camel(name)), &|name| upper_camel(name) + "X" + &short_hash(name)])
 }
 
-/// The module with the other types of each tool.
+/// The name of the module that has each tool's other types.
 pub(crate) fn modules(names: &[&str]) -> Vec<String> {
     let reserved = [KEYWORDS, PATH_KEYWORDS, CRATES_AND_PRIMITIVES, FIXED];
     let escape = |name: String| {
-        if reserved.iter().any(|words| is_among(words, &name)) { name + "_tool" } else { name }
+        if reserved.iter().any(|words| contains_word(words, &name)) { name + "_tool" } else { name }
     };
-    assign(names, &[&|name| escape(snake(name)), &|name| snake(name) + "_x" + &digest(name)])
+    assign(names, &[&|name| escape(snake(name)), &|name| snake(name) + "_x" + &short_hash(name)])
 }
 
-/// A keyword among these is to be written as a raw identifier.
+/// The name of each field. The caller must write a keyword as a raw identifier.
 pub(super) fn fields(keys: &[&str], has_extra: bool) -> Vec<String> {
     let escape = |name: String| {
-        if is_among(PATH_KEYWORDS, &name) || (has_extra && name == EXTRA) { name + "_" } else { name }
+        if contains_word(PATH_KEYWORDS, &name) || (has_extra && name == EXTRA) { name + "_" } else { name }
     };
-    let hashed = |key: &str| snake(key) + "_x" + &digest(key);
-    assign(keys, &[&|key| escape(snake(key)), &|key| escape(snake(&spelled(key))), &hashed])
+    let hashed = |key: &str| snake(key) + "_x" + &short_hash(key);
+    assign(keys, &[&|key| escape(snake(key)), &|key| escape(snake(&spell_symbols(key))), &hashed])
 }
 
 pub(super) fn variants(labels: &[&str]) -> Vec<String> {
     let escape = |name: String| if name == "Self" { name + "Value" } else { name };
     // Equal labels, such as those of two objects, can only be told apart by number.
     let distinct: Vec<_> = labels.iter().copied().collect::<BTreeSet<_>>().into_iter().collect();
-    let hashed = |label: &str| upper_camel(label) + "X" + &digest(label);
+    let hashed = |label: &str| upper_camel(label) + "X" + &short_hash(label);
     let names = assign(
         &distinct,
-        &[&|label| escape(upper_camel(label)), &|label| escape(upper_camel(&spelled(label))), &hashed],
+        &[&|label| escape(upper_camel(label)), &|label| escape(upper_camel(&spell_symbols(label))), &hashed],
     );
     let names: HashMap<_, _> = distinct.into_iter().zip(names).collect();
     let mut taken = Numbering::default();
@@ -79,14 +81,14 @@ pub(super) fn nested(owner: &str, name: &str) -> String {
 }
 
 pub(crate) fn is_keyword(name: &str) -> bool {
-    is_among(KEYWORDS, name)
+    contains_word(KEYWORDS, name)
 }
 
 pub(super) fn is_reserved_type(name: &str) -> bool {
-    is_among(PRELUDE, name)
+    contains_word(PRELUDE, name)
 }
 
-/// Tells equal names apart by counting.
+/// Makes equal names distinct by appending a number.
 #[derive(Default)]
 pub(super) struct Numbering(HashMap<String, usize>);
 
@@ -151,12 +153,12 @@ fn words(name: &str) -> String {
     match words.contains(|c: char| c.is_ascii_alphanumeric()) {
         true => words,
         false if words.is_empty() => "empty".to_owned(),
-        false => spelled(&words),
+        false => spell_symbols(&words),
     }
 }
 
-/// With a word for each sign, so that `-date` differs from `date`.
-fn spelled(name: &str) -> String {
+/// Replaces each symbol with a word, so that `-date` differs from `date`.
+fn spell_symbols(name: &str) -> String {
     let word = |c: char| match c {
         '_' => " underscore ".to_owned(),
         '-' => " minus ".to_owned(),
@@ -179,12 +181,12 @@ fn spelled(name: &str) -> String {
 }
 
 /// Six hex digits of FNV-1a, which unlike the standard hasher is the same in every release.
-fn digest(name: &str) -> String {
+fn short_hash(name: &str) -> String {
     let hash =
         name.bytes().fold(0x811c_9dc5_u32, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193));
     format!("{:06x}", (hash >> 24) ^ (hash & 0xff_ffff))
 }
 
-fn is_among(words: &str, name: &str) -> bool {
+fn contains_word(words: &str, name: &str) -> bool {
     words.split(' ').any(|word| word == name)
 }

@@ -4,34 +4,34 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use super::mapper::{Mapper, Place};
+use super::mapper::{Context, Mapper};
 use super::model::{Constant, Fallback, Field, Literal, Shape, Struct, Type};
 use super::schema::{self, Parts};
-use super::{LONGEST_TEXT, MAX_BRANCHES, names};
+use super::{MAX_BRANCHES, MAX_TEXT_BYTES, names};
 
 /// Keywords that may bring in properties which `properties` does not list.
 const CONDITIONAL: [&str; 5] = ["patternProperties", "then", "else", "dependentSchemas", "dependencies"];
 
 impl<'a> Mapper<'a, '_> {
-    pub(super) fn object(&mut self, parts: &Parts<'a>, place: &Place<'a>) -> Result<Type, Fallback> {
+    pub(super) fn object(&mut self, parts: &Parts<'a>, context: &Context<'a>) -> Result<Type, Fallback> {
         if !parts.has_properties() {
             let is_closed = parts.all("additionalProperties").any(schema::is_never);
-            match self.extra(parts, &place.name) {
+            match self.extra(parts, &context.name) {
                 None if is_closed => {}
                 values => return Ok(Type::Map(Box::new(values.unwrap_or(Type::Json(Fallback::Any))))),
             }
         }
-        let fields = self.fields(parts, &place.name)?;
-        Ok(self.define(place, Shape::Struct(fields)))
+        let fields = self.fields(parts, &context.name)?;
+        Ok(self.define(context, Shape::Struct(fields)))
     }
 
     pub(super) fn fields(&mut self, parts: &Parts<'a>, name: &str) -> Result<Struct<'a>, Fallback> {
         let maps = || parts.all("properties").filter_map(Value::as_object);
         let lists = || parts.all("required").map(schema::list);
         let (listed, required) = (maps().map(|map| map.len()).sum(), lists().map(<[_]>::len).sum());
-        self.afford(usize::max(listed, required))?;
+        self.charge(usize::max(listed, required))?;
         let listed = maps().flatten().map(|(key, _)| key.as_str());
-        if listed.chain(lists().flatten().filter_map(Value::as_str)).any(|key| key.len() > LONGEST_TEXT) {
+        if listed.chain(lists().flatten().filter_map(Value::as_str)).any(|key| key.len() > MAX_TEXT_BYTES) {
             return Err(Fallback::TooLarge);
         }
 
@@ -39,7 +39,7 @@ impl<'a> Mapper<'a, '_> {
         for (key, property) in maps().flatten() {
             let known: &mut &Value = properties.entry(key.as_str()).or_insert(property);
             // A part of an `allOf` often narrows a property of another, such as a tag.
-            if !schema::is_shaped(known) || schema::constant(property).is_some() {
+            if !schema::constrains_type(known) || schema::constant(property).is_some() {
                 *known = property;
             }
         }
@@ -74,7 +74,7 @@ impl<'a> Mapper<'a, '_> {
         }
         let target = schema::follow(self.root, property).map_or(property, |(target, _)| target);
         let default = schema::default(property).or_else(|| schema::default(target));
-        // Pydantic gives a tag a default, and so does not list it as required. It still needs it.
+        // Pydantic gives a tag a default, and so does not list it as required. Its server still needs the tag.
         if let Some(value) = schema::constant(target).filter(|_| !schema::is_nullable(property))
             && (is_required || default.and_then(Literal::of) == Some(value))
         {
@@ -82,7 +82,7 @@ impl<'a> Mapper<'a, '_> {
             return;
         }
         let ty = match self.map(property, names::nested(owner, key)) {
-            // Leaving it out means null, so one `Option` says it all.
+            // Omitting it means null, so one `Option` is enough.
             Type::Nullable(inner) if !is_required && default == Some(&Value::Null) => *inner,
             ty => ty,
         };
@@ -90,11 +90,12 @@ impl<'a> Mapper<'a, '_> {
         found.fields.push(Field { name: String::new(), key, description, default, is_required, ty });
     }
 
-    /// The type of the properties that are not listed. A schema that is silent about them allows
-    /// them, but nearly always means to have none, and a misspelt argument should not compile.
+    /// The type of the properties that are not listed. A schema without `additionalProperties` allows
+    /// them, but its author nearly always intends none, and a misspelt argument should not compile. So it
+    /// gives `None`.
     fn extra(&mut self, parts: &Parts<'a>, owner: &str) -> Option<Type> {
         let mut branches = parts.branches().iter().take(MAX_BRANCHES);
-        if parts.has_any(&CONDITIONAL) || branches.any(schema::is_shaped) {
+        if parts.has_any(&CONDITIONAL) || branches.any(schema::constrains_type) {
             return Some(Type::Json(Fallback::Unsupported));
         }
         let extra = parts.get("additionalProperties").or_else(|| parts.get("unevaluatedProperties"))?;

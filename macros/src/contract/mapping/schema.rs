@@ -1,4 +1,4 @@
-//! Questions about JSON Schema that need no state.
+//! Stateless helpers that inspect a JSON Schema.
 
 use std::ptr;
 
@@ -6,10 +6,10 @@ use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
 use super::model::{Fallback, Literal};
-use super::{LONGEST_TEXT, MAX_BRANCHES};
+use super::{MAX_BRANCHES, MAX_TEXT_BYTES};
 
 /// The keywords, besides `type`, that decide which Rust type a schema gets.
-const SHAPING: [&str; 11] = [
+const TYPE_KEYWORDS: [&str; 11] = [
     "$ref",
     "additionalProperties",
     "allOf",
@@ -72,18 +72,19 @@ impl<'a> Parts<'a> {
     }
 }
 
-/// Goes through schemas that only stand for another. Gives that one, and the last key of its `$ref`.
+/// Follows schemas that are only an alias, such as a bare `$ref`. Returns the schema at the end, and its
+/// name if it is under `$defs`.
 pub(super) fn follow<'a>(root: &'a Value, start: &'a Value) -> Result<(&'a Value, Option<String>), Fallback> {
     let (mut schema, mut name) = (start, None);
     for _ in 0..MAX_BRANCHES {
-        let mut keywords = SHAPING.into_iter().filter(|keyword| schema.get(keyword).is_some());
+        let mut keywords = TYPE_KEYWORDS.into_iter().filter(|keyword| schema.get(keyword).is_some());
         match (keywords.next(), keywords.next()) {
             (Some("$ref"), None) => (schema, name) = resolve(root, &schema["$ref"])?,
             (Some("allOf"), None) if list(&schema["allOf"]).len() <= MAX_BRANCHES => {
                 let mut parts = list(&schema["allOf"]).iter();
-                let mut matters = |part: &&Value| is_shaped(part) || part.get("required").is_some();
+                let mut matters = |part: &&Value| constrains_type(part) || part.get("required").is_some();
                 match (parts.find(&mut matters), parts.find(&mut matters)) {
-                    (Some(only), None) if is_shaped(only) && schema.get("required").is_none() => {
+                    (Some(only), None) if constrains_type(only) && schema.get("required").is_none() => {
                         schema = only
                     }
                     _ => return Ok((schema, name)),
@@ -97,7 +98,7 @@ pub(super) fn follow<'a>(root: &'a Value, start: &'a Value) -> Result<(&'a Value
 
 fn resolve<'a>(root: &'a Value, reference: &Value) -> Result<(&'a Value, Option<String>), Fallback> {
     let resolved = || {
-        let fragment = reference.as_str().filter(|text| text.len() <= LONGEST_TEXT)?.strip_prefix('#')?;
+        let fragment = reference.as_str().filter(|text| text.len() <= MAX_TEXT_BYTES)?.strip_prefix('#')?;
         let pointer = percent_decode_str(fragment).decode_utf8().ok()?;
         let name = pointer.rsplit_once('/').filter(|(above, _)| matches!(*above, "/$defs" | "/definitions"));
         Some((root.pointer(&pointer)?, name.map(|(_, name)| name.to_owned())))
@@ -106,8 +107,8 @@ fn resolve<'a>(root: &'a Value, reference: &Value) -> Result<(&'a Value, Option<
 }
 
 /// Whether `schema` says anything about the type of its values.
-pub(super) fn is_shaped(schema: &Value) -> bool {
-    SHAPING.into_iter().chain(["type"]).any(|keyword| schema.get(keyword).is_some())
+pub(super) fn constrains_type(schema: &Value) -> bool {
+    TYPE_KEYWORDS.into_iter().chain(["type"]).any(|keyword| schema.get(keyword).is_some())
 }
 
 /// Whether no value satisfies `schema`.

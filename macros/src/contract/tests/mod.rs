@@ -1,4 +1,4 @@
-//! What the tests of generated code cannot show: refusals, limits and documentation.
+//! Tests of what cannot be seen by using generated code: refusals, limits and documentation.
 
 mod lock;
 mod mapping;
