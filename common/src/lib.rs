@@ -7,5 +7,7 @@ pub mod capability;
 pub mod escape;
 #[cfg(feature = "lock")]
 pub mod lock;
+#[cfg(feature = "lock")]
+pub mod number;
 pub mod path;
 pub mod revision;

@@ -3,8 +3,9 @@
 use std::fmt;
 use std::sync::Arc;
 
+use mcp_typestate_common::number::normalize_numbers;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
-use serde_json::{Number, Value};
+use serde_json::Value;
 use sha2::{Digest as _, Sha256};
 
 use crate::capability::marker::PinnedTool;
@@ -92,36 +93,6 @@ pub(crate) fn make_canonical(value: &mut Value) {
     // A number that is out of range stays as it was written.
     let _ = normalize_numbers(value);
     value.sort_all_objects();
-}
-
-fn normalize_numbers(value: &mut Value) -> Result<(), serde_json::Error> {
-    match value {
-        Value::Number(number) => {
-            *number = normalized(number).ok_or_else(|| serde::de::Error::custom("number out of range"))?;
-            Ok(())
-        }
-        Value::Array(items) => items.iter_mut().try_for_each(normalize_numbers),
-        Value::Object(fields) => fields.values_mut().try_for_each(normalize_numbers),
-        _ => Ok(()),
-    }
-}
-
-/// `1.0` and `1` are one number, and which is written depends on the peer's language.
-///
-/// The number is always rebuilt from a `u64`, an `i64` or an `f64`. With serde_json's
-/// `arbitrary_precision`, which any crate in the build can turn on, it would otherwise keep the peer's
-/// spelling. Only with that feature can a number be too large for an `f64`, which gives `None`.
-fn normalized(number: &Number) -> Option<Number> {
-    const LARGEST_EXACT: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
-    if let Some(integer) = number.as_u64().map(Number::from).or_else(|| number.as_i64().map(Number::from)) {
-        return Some(integer);
-    }
-    let float = number.as_f64()?;
-    if float.fract() == 0.0 && float.abs() <= LARGEST_EXACT {
-        Some((float as i64).into())
-    } else {
-        Number::from_f64(float)
-    }
 }
 
 fn compare(path: &str, before: Option<&Value>, after: Option<&Value>, found: &mut Vec<Difference>) {

@@ -5,11 +5,12 @@
 //! `tests/lock_reader.rs` includes this file by path, and checks that the two agree.
 
 use mcp_typestate_common::lock::ToolEntry;
+use mcp_typestate_common::number::normalize_numbers;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
-/// The whole definition, with sorted keys.
+/// The whole definition, with sorted keys and normalized numbers.
 #[derive(Debug)]
 pub(crate) struct LockedTool(pub Value);
 
@@ -30,6 +31,7 @@ impl ToolEntry for LockedTool {
                     serde_json::from_str(raw.get()).map_err(|error| format!("{error} of its `{key}`"))?;
             }
         }
+        normalize_numbers(&mut json).map_err(|error| error.to_string())?;
         json.sort_all_objects();
         Ok(LockedTool(json))
     }
