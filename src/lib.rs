@@ -35,8 +35,8 @@
 //! Streamable HTTP. With none, the crate is its types and pure negotiation, and has no async runtime.
 
 #![cfg_attr(docsrs, feature(doc_cfg))]
-// The lower layers serve both roles, so only a build with both can tell what is unused.
-#![cfg_attr(not(all(feature = "client", feature = "http-server")), allow(dead_code, unused_imports))]
+// The lower layers serve both roles and every transport, so only a build with all can tell what is unused.
+#![cfg_attr(not(all(feature = "http-client", feature = "http-server")), allow(dead_code, unused_imports))]
 
 // Lets the macros name this crate from inside it.
 extern crate self as mcp_typestate;
@@ -47,13 +47,18 @@ pub mod client;
 #[cfg(any(feature = "client", feature = "server"))]
 mod connection;
 mod contract;
+#[cfg(any(feature = "client", feature = "server"))]
+mod error;
 pub mod extension;
+mod json;
 mod lock;
 pub mod negotiation;
 pub mod policy;
 pub mod protocol;
 #[cfg(feature = "server")]
 pub mod server;
+#[cfg(any(feature = "client", feature = "server"))]
+mod sync;
 mod text;
 #[cfg(any(feature = "client", feature = "server"))]
 pub mod transport;
@@ -67,8 +72,10 @@ pub use capability::{caps, revision};
 #[cfg(feature = "client")]
 pub use client::Client;
 #[cfg(any(feature = "client", feature = "server"))]
-pub use connection::{Closed, Error, Limits};
+pub use connection::Limits;
 pub use contract::{Contract, TypedTool};
+#[cfg(any(feature = "client", feature = "server"))]
+pub use error::{Closed, Error};
 pub use lock::{Lock, LockError};
 /// Declares a marker for an entry of `extensions` or `experimental`.
 ///

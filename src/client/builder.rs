@@ -1,52 +1,42 @@
 //! The choices that are made before connecting.
 
-use std::collections::BTreeSet;
 use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::answers::Answers;
-use super::approval::{Approval, Approver};
+use super::catalog::{Approval, Approver};
+use super::connect::{ConnectError, Connector, Options};
+use super::handle::Client;
+use super::handlers::{Handler, RootsNotifier};
+use super::negotiated::{Connecting, Negotiated};
+use super::session::Config;
+use crate::capability::revision::RevisionRange;
 use crate::capability::set::members_of;
 use crate::capability::{Invariant, Sealed};
 use crate::caps::bounds::BuiltIn;
-use crate::protocol::Implementation;
+use crate::caps::{Sampling, SamplingContext, SamplingTools};
+use crate::connection::Listener;
+use crate::extension::{Extension, ExtensionNotification};
+use crate::negotiation::Requirement;
+use crate::protocol::{
+    CreateMessageParams, CreateMessageResult, ElicitAction, ElicitFormParams, ElicitResult, ElicitUrlParams,
+    Implementation, RawJson, Root, RpcError,
+};
 use crate::revision::{DefaultRevisions, Revisions};
-use crate::{Limits, Policy, Provable, ServerSide};
+use crate::transport::Target;
+use crate::{ClientSide, Contract, Limits, Policy, Provable, ServerSide, SubsetOf};
 
-/// Sets up a [`Client`](super::Client). `P` is [`NoPolicy`] until a policy is chosen, and `V` is the
+/// Sets up a [`Client`]. `P` is [`NoPolicy`] until a policy is chosen, and `V` is the
 /// revisions that will be accepted.
 ///
 /// It can be cloned, to connect to several servers alike.
 #[must_use]
 pub struct ClientBuilder<P = NoPolicy, V = DefaultRevisions> {
-    pub(super) config: Config,
-    pub(super) policy: P,
+    config: Config,
+    approver: Option<Approver>,
+    policy: P,
     revisions: Invariant<V>,
-}
-
-#[derive(Clone)]
-pub(super) struct Config {
-    pub info: Implementation,
-    pub limits: Limits,
-    pub timeout: Duration,
-    /// `None` to begin with `initialize`.
-    pub probe_timeout: Option<Duration>,
-    pub assumed: BTreeSet<String>,
-    pub approver: Option<Approver>,
-    pub answers: Answers,
-    pub is_over_http: bool,
-    /// Whether a request may have to wait for someone to sign in.
-    pub may_sign_in: bool,
-}
-
-impl Config {
-    /// How long the probe may take before the server is taken to have ignored it.
-    pub(super) fn probe_patience(&self) -> Option<Duration> {
-        self.probe_timeout
-            .map(|patience| if self.may_sign_in { Duration::MAX } else { patience.min(self.timeout / 2) })
-    }
 }
 
 /// The state of a [`ClientBuilder`] that has not been given a policy, and so cannot connect.
@@ -80,32 +70,38 @@ impl Sealed for (NoPolicy, DefaultRevisions) {}
 #[diagnostic::do_not_recommend]
 impl LeftToContract for (NoPolicy, DefaultRevisions) {}
 
-impl ClientBuilder {
-    pub(super) fn new(info: Implementation) -> Self {
-        let config = Config {
-            info,
-            limits: Limits::default(),
-            timeout: Duration::from_secs(60),
-            probe_timeout: Some(Duration::from_secs(3)),
-            assumed: BTreeSet::new(),
-            approver: None,
-            answers: Answers::default(),
-            is_over_http: false,
-            may_sign_in: false,
-        };
-        ClientBuilder { config, policy: NoPolicy, revisions: PhantomData }
+/// `SamplingTools`, `SamplingContext`, or both in a tuple.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a set of sub-flags of `sampling`",
+    label = "use `SamplingTools`, `SamplingContext`, or both in a tuple; other capabilities have handlers of their own"
+)]
+pub trait SamplingFeatures: SubsetOf<(SamplingTools, SamplingContext)> {}
+
+#[diagnostic::do_not_recommend]
+impl<T: SubsetOf<(SamplingTools, SamplingContext)>> SamplingFeatures for T {}
+
+impl Client<()> {
+    /// Begins a client that introduces itself by `name` and `version`.
+    pub fn builder(name: impl Into<String>, version: impl Into<String>) -> ClientBuilder {
+        let config = Config::new(Implementation::new(name, version));
+        ClientBuilder { config, approver: None, policy: NoPolicy, revisions: PhantomData }
     }
 }
 
 impl<P, V> ClientBuilder<P, V> {
     /// Says what the client may use. There is no connecting without it.
     pub fn policy(self, policy: Policy) -> ClientBuilder<Policy, V> {
-        ClientBuilder { config: self.config, policy, revisions: PhantomData }
+        ClientBuilder { config: self.config, approver: self.approver, policy, revisions: PhantomData }
     }
 
     /// Accepts only the revisions `W`: one, or a range.
     pub fn revision<W: Revisions>(self) -> ClientBuilder<P, W> {
-        ClientBuilder { config: self.config, policy: self.policy, revisions: PhantomData }
+        ClientBuilder {
+            config: self.config,
+            approver: self.approver,
+            policy: self.policy,
+            revisions: PhantomData,
+        }
     }
 
     /// Replaces how the client introduces itself, to add a title or icons.
@@ -121,14 +117,14 @@ impl<P, V> ClientBuilder<P, V> {
     }
 
     /// How long to wait for `server/discover` before trying `initialize`: 3 s, and at most half of
-    /// [`timeout`](Self::timeout). A command that ignores the probe or dies of it is not probed
-    /// again by this process.
+    /// [`timeout`](Self::timeout). A command that ignores the probe or crashes on it is not
+    /// probed again by this process for five minutes.
     pub fn probe_timeout(mut self, timeout: Duration) -> Self {
         self.config.probe_timeout = Some(timeout);
         self
     }
 
-    /// Begins with `initialize`, for a server that `server/discover` would upset. A server that
+    /// Begins with `initialize`, for a server that cannot cope with `server/discover`. A server that
     /// answers that it has no handshake is still discovered.
     pub fn skip_probe(mut self) -> Self {
         self.config.probe_timeout = None;
@@ -151,7 +147,7 @@ impl<P, V> ClientBuilder<P, V> {
     where
         F: Future<Output = bool> + Send + 'static,
     {
-        self.config.approver = Some(Arc::new(move |approval| Box::pin(approve(approval))));
+        self.approver = Some(Arc::new(move |approval| Box::pin(approve(approval))));
         self
     }
 }
@@ -169,9 +165,145 @@ impl<P, V> ClientBuilder<P, V> {
     }
 }
 
+impl<P, V> ClientBuilder<P, V> {
+    /// Answers `sampling/createMessage`, and so advertises `sampling`.
+    ///
+    /// If the user says no, return an error with the code [`RpcError::USER_REJECTED`].
+    pub fn on_sampling<F>(self, handler: impl Fn(CreateMessageParams) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<CreateMessageResult, RpcError>> + Send + 'static,
+    {
+        self.on_sampling_with((), handler)
+    }
+
+    /// As [`on_sampling`](Self::on_sampling), for a handler that also honours tools, context, or
+    /// both: `on_sampling_with(SamplingTools, handler)`.
+    pub fn on_sampling_with<T: SamplingFeatures, F>(
+        mut self,
+        _features: T,
+        handler: impl Fn(CreateMessageParams) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        F: Future<Output = Result<CreateMessageResult, RpcError>> + Send + 'static,
+    {
+        self.config.handlers.sampling = Some(Handler::new(handler));
+        self.config.handlers.sampling_features = members_of::<(Sampling, T)>();
+        self
+    }
+
+    /// Shows a server's forms to the user, and so advertises `elicitation.form`.
+    pub fn on_elicitation_form<F>(
+        mut self,
+        handler: impl Fn(ElicitFormParams) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        F: Future<Output = Result<ElicitResult, RpcError>> + Send + 'static,
+    {
+        self.config.handlers.form = Some(Handler::new(handler));
+        self
+    }
+
+    /// Offers a server's URLs to the user, and so advertises `elicitation.url`.
+    pub fn on_elicitation_url<F>(
+        mut self,
+        handler: impl Fn(ElicitUrlParams) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        F: Future<Output = Result<ElicitAction, RpcError>> + Send + 'static,
+    {
+        self.config.handlers.url = Some(Handler::new(handler));
+        self
+    }
+
+    /// Answers `roots/list`, and so advertises `roots`.
+    pub fn on_roots<F>(mut self, handler: impl Fn() -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<Vec<Root>, RpcError>> + Send + 'static,
+    {
+        self.config.handlers.set_roots(Handler::new(move |()| handler()));
+        self
+    }
+
+    /// As [`on_roots`](Self::on_roots), for roots that change. It also advertises
+    /// `roots.listChanged`, which promises a call of [`RootsNotifier::notify`] for each change.
+    pub fn on_changing_roots<F>(
+        self,
+        handler: impl Fn() -> F + Send + Sync + 'static,
+    ) -> (Self, RootsNotifier)
+    where
+        F: Future<Output = Result<Vec<Root>, RpcError>> + Send + 'static,
+    {
+        let mut builder = self.on_roots(handler);
+        let notifier = builder.config.handlers.new_roots_notifier();
+        (builder, notifier)
+    }
+}
+
+#[rustfmt::skip] // A `where` on its own line adds three lines to each error that quotes it.
+impl<P, V> ClientBuilder<P, V> {
+    /// Advertises one of the client's extensions with these settings.
+    ///
+    /// # Errors
+    ///
+    /// If they do not serialize as a JSON object.
+    pub fn extension<X: Extension + Provable<ClientSide, V>>(mut self, settings: &X::Settings) -> Result<Self, serde_json::Error> {
+        self.config.handlers.extension_settings.insert(X::NAME, RawJson::new(settings)?.parse()?);
+        self.config.handlers.extensions.extend(members_of::<X>());
+        Ok(self)
+    }
+
+    /// Receives an extension's notification, and so advertises that extension.
+    ///
+    /// `handler` runs on the task that reads the connection, in order of arrival. It must not block.
+    pub fn on_notification<N: ExtensionNotification>(mut self, handler: impl Fn(N) + Send + Sync + 'static) -> Self where N::Capability: Provable<ClientSide, V> {
+        let handlers = &mut self.config.handlers;
+        handlers.listeners.insert(N::METHOD.as_str(), Listener::new(handler));
+        handlers.extensions.extend(members_of::<N::Capability>());
+        self
+    }
+}
+
+#[rustfmt::skip] // A `where` on its own line adds three lines to each error that quotes it.
+impl<P, V: Revisions> ClientBuilder<P, V> {
+    /// Connects, negotiates, and proves that the server has the capabilities `S`.
+    ///
+    /// If it fails, the error lists all that is missing, and a child process has been ended.
+    pub fn connect<S: Provable<ServerSide, V>>(self, target: impl Into<Target>) -> Connecting<Result<Client<S, V>, ConnectError>> where P: PolicyChosen {
+        let connecting = Connector::connect(self.into_options(), Requirement::of::<S>(), target.into());
+        Connecting::new(async { Ok(Client::connected(&connecting.await?)) })
+    }
+
+    /// The first half of [`connect`](Self::connect): agrees a revision and learns what the server advertises.
+    pub fn negotiate(self, target: impl Into<Target>) -> Connecting<Result<Negotiated<V>, ConnectError>> where P: PolicyChosen {
+        let negotiating = Connector::negotiate(self.into_options(), Vec::new(), target.into());
+        Connecting::new(async { negotiating.await.map(Negotiated::new) })
+    }
+
+    fn into_options(self) -> Options where P: PolicyChosen {
+        Options { config: self.config, approver: self.approver, policy: self.policy.into(), revisions: RevisionRange::of::<V>() }
+    }
+}
+
+#[rustfmt::skip] // A `where` on its own line adds three lines to each error that quotes it.
+impl<P, V> ClientBuilder<P, V> {
+    /// Connects under a contract: with its revision and its policy, and with every capability and
+    /// tool of its lock file verified against the live server.
+    ///
+    /// To ask for less, or to change the policy, use the parts:
+    /// `.revision::<git::Revision>().policy(git::policy()).connect::<git::GitStatus>(..)`.
+    pub fn connect_contract<C: Contract>(self, target: impl Into<Target>) -> Connecting<Result<Client<C, C::Revision>, ConnectError>> where (P, V): LeftToContract {
+        self.revision::<C::Revision>().policy(C::policy()).connect::<C>(target)
+    }
+}
+
 impl<P: Clone, V> Clone for ClientBuilder<P, V> {
     fn clone(&self) -> Self {
-        ClientBuilder { config: self.config.clone(), policy: self.policy.clone(), revisions: PhantomData }
+        ClientBuilder {
+            config: self.config.clone(),
+            approver: self.approver.clone(),
+            policy: self.policy.clone(),
+            revisions: PhantomData,
+        }
     }
 }
 

@@ -1,42 +1,43 @@
 //! JSON-RPC between two ends, for either role and any transport: ids, cancellation and backpressure.
 //!
-//! A transport hands each incoming message to [`Peer::receive`], and drains an [`Outbox`]. Above,
-//! a [`Receiver`] is given requests and notifications, and [`Peer::call`] makes our own.
+//! A transport gives each incoming message to a [`Reader`], and drains an [`Outbox`]. The layer above
+//! implements [`MessageHandler`] for the peer's requests and notifications, and makes its own
+//! requests with a [`PendingCall`].
 
-mod backlog;
 mod calls;
-mod cursor;
 mod envelope;
-mod error;
+mod event_queue;
 mod incoming;
 mod limits;
+mod listener;
 mod outbox;
-mod receive;
-mod skim;
+mod outgoing;
+mod read_error;
+mod reader;
+mod responder;
 
-use std::pin::Pin;
 use std::sync::atomic::{AtomicU8, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
-pub(crate) use backlog::Backlog;
-pub(crate) use calls::{Event, PendingCall};
-pub(crate) use cursor::{Cursor, text, unless_null};
-pub(crate) use envelope::{Members, Outline, write_notification, write_reply};
-pub(crate) use error::Output;
-pub use error::{Closed, Error};
-pub(crate) use incoming::{Incoming, Responder};
+use tokio::sync::SemaphorePermit;
+
+pub(crate) use calls::{CallEvent, PendingCall};
+pub(crate) use event_queue::EventQueue;
+pub(crate) use incoming::IncomingRequest;
 pub use limits::Limits;
+pub(crate) use listener::Listener;
 pub(crate) use outbox::Outbox;
-pub(crate) use receive::Fault;
-pub(crate) use skim::Skim;
+pub(crate) use outgoing::{Header, Kind, Messages, Queued, error_without_id};
+pub(crate) use read_error::{ReadError, text_within_limits};
+pub(crate) use reader::Reader;
+pub(crate) use responder::Responder;
 
 use crate::Role;
+use crate::error::{Closed, PeerOutput};
 use crate::revision::Revision;
 
-pub(crate) type BoxFuture<T> = Pin<Box<dyn Future<Output = T> + Send>>;
-
-/// What a role does with the other end's messages. It must not block: slow work is spawned.
-pub(crate) trait Receiver: Sync {
+/// What a role does with the peer's messages. It must not block: slow work is spawned.
+pub(crate) trait MessageHandler: Sync {
     /// `params` is the text of a JSON object.
     fn request(&self, method: &str, params: &str, responder: Responder);
     fn notification(&self, method: &str, params: &str);
@@ -44,16 +45,18 @@ pub(crate) trait Receiver: Sync {
     fn closed(&self) {}
 }
 
-/// The other end of one conversation.
+/// The state of one connection, which the transport and the role share.
 pub(crate) struct Peer {
     /// Our own role.
     role: Role,
     pub limits: Limits,
     /// For messages that belong to no request of the peer's.
     pub outbox: Outbox,
-    pub output: Mutex<Output>,
-    calls: calls::Calls,
-    running: incoming::Running,
+    pub output: Mutex<PeerOutput>,
+    /// Our requests that wait for a reply.
+    pub calls: calls::Calls,
+    /// The peer's requests that we are working on.
+    pub incoming: incoming::IncomingRequests,
     /// An index into [`Revision::ALL`], or past its end while none is agreed.
     revision: AtomicU8,
 }
@@ -66,7 +69,7 @@ impl Peer {
             outbox: Outbox::new(limits.queued_bytes),
             output: Mutex::default(),
             calls: calls::Calls::new(limits.requests_in_flight),
-            running: incoming::Running::default(),
+            incoming: incoming::IncomingRequests::default(),
             revision: AtomicU8::new(u8::MAX),
         })
     }
@@ -80,27 +83,25 @@ impl Peer {
         Revision::ALL.get(usize::from(self.revision.load(Ordering::Relaxed))).copied()
     }
 
-    /// Fails our calls, now and from now on, and cancels the peer's. The first `closed` is kept.
-    pub(crate) fn close(&self, closed: Closed) {
-        self.calls.close(closed);
-        self.running.cancel_all();
+    /// Backpressure for our own requests: waits until one more may be in flight, and the outbox has room.
+    /// The request counts as in flight for as long as the result is held.
+    pub(crate) async fn wait_to_send(&self) -> Option<SemaphorePermit<'_>> {
+        let slot = self.calls.in_flight.acquire().await.ok();
+        self.outbox.wait_for_room().await;
+        slot
+    }
+
+    /// Fails our calls, now and from now on, and cancels the peer's requests. If this is called
+    /// twice, the first reason is kept.
+    pub(crate) fn close(&self, reason: Closed) {
+        self.calls.close(reason);
+        self.incoming.cancel_all();
         self.outbox.close();
     }
 
-    /// Cancels the peer's requests, whose session is gone.
-    #[cfg(feature = "http-client")]
-    pub(crate) fn cancel_incoming(&self) {
-        self.running.cancel_all();
-    }
-
-    /// Nothing more will come in, but what is running may still answer.
-    pub(crate) fn wind_down(&self, closed: Closed) {
-        self.calls.close(closed);
+    /// Fails our calls, but lets the peer's running requests answer before the outbox closes.
+    pub(crate) fn close_gracefully(&self, reason: Closed) {
+        self.calls.close(reason);
         self.outbox.close_when_idle();
     }
-}
-
-/// No user code runs under our locks, and each update leaves the data whole, so poison means nothing.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

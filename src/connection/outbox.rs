@@ -1,4 +1,4 @@
-//! The messages that wait to be written.
+//! The queue of messages that wait to be written.
 
 use std::collections::HashSet;
 use std::future::poll_fn;
@@ -7,160 +7,206 @@ use std::task::{Context, Poll, Waker};
 
 use tokio::sync::Notify;
 
-use super::lock;
+use super::outgoing::{Kind, Messages, Queued, write_permitted};
+use crate::json::ObjectWriter;
+use crate::negotiation::SendPermit;
+use crate::sync::lock;
 
-/// A queue of lines, one message each, which a transport takes all at once.
+/// A queue of messages, which a transport takes all at once.
 ///
-/// A push never waits and never fails, so that a reply or a cancellation is not lost. The bound
-/// comes from senders awaiting [`room`](Self::room) before they take on new work.
+/// A request or a notification gets in only with a [`SendPermit`], and a reply only through the
+/// [`Responder`](super::Responder) of a request that was received.
+///
+/// Queueing never waits and never fails, so that a reply or a cancellation is not lost. The queue
+/// stays bounded because senders [`wait_for_room`](Self::wait_for_room) before they take on new work.
 #[derive(Clone)]
 pub(crate) struct Outbox(Arc<Shared>);
 
 struct Shared {
     queue: Mutex<Queue>,
     drained: Notify,
-    most_bytes: usize,
+    /// With more bytes than this, the queue counts as full.
+    max_bytes: usize,
 }
 
 #[derive(Default)]
 struct Queue {
-    bytes: Vec<u8>,
-    /// How many messages were pushed while the queue was full.
-    overdrawn: usize,
-    /// Those of them that need be sent only once.
-    sent_once: HashSet<Vec<u8>>,
-    /// Replies that are still to come.
-    holds: usize,
+    messages: Messages,
+    discards_kinds: bool,
+    /// How many messages were queued while the queue was full.
+    overflow: usize,
+    /// The coalesced notifications among them.
+    coalesced: HashSet<Vec<u8>>,
+    /// How many [`OutboxGuard`]s there are: one for each reply that is still to come.
+    guards: usize,
     close_when_idle: bool,
     close_beyond: Option<usize>,
     closed: bool,
     writer: Option<Waker>,
 }
 
-/// Keeps [`Outbox::close_when_idle`] from taking effect.
-pub(crate) struct Hold(Outbox);
+/// Keeps [`Outbox::close_when_idle`] from taking effect until it is dropped.
+pub(crate) struct OutboxGuard(Outbox);
 
 impl Outbox {
-    pub(crate) fn new(most_bytes: usize) -> Self {
-        Outbox(Arc::new(Shared { queue: Mutex::default(), drained: Notify::new(), most_bytes }))
+    pub(crate) fn new(max_bytes: usize) -> Self {
+        Outbox(Arc::new(Shared { queue: Mutex::default(), drained: Notify::new(), max_bytes }))
     }
 
-    /// Queues the message that `write` appends. It runs under the lock, so it must only copy.
-    pub(crate) fn push(&self, write: impl FnOnce(&mut Vec<u8>)) {
+    /// Queues a notification. `params` runs under the queue's lock, so it must only copy.
+    pub(crate) fn notify(&self, permit: &SendPermit<'_>, params: impl FnOnce(&mut ObjectWriter<'_>)) {
+        self.push(|bytes| write_permitted(bytes, None, permit, params));
+    }
+
+    /// Queues a notification whose repetition adds nothing, such as `list_changed`. While the queue
+    /// is full, duplicates are dropped.
+    pub(crate) fn notify_coalesced(
+        &self,
+        permit: &SendPermit<'_>,
+        params: impl FnOnce(&mut ObjectWriter<'_>),
+    ) {
+        let mut json = Vec::new();
+        let kind = write_permitted(&mut json, None, permit, params);
+        let mut queue = lock(&self.0.queue);
+        let is_duplicate = self.is_full(&queue) && !queue.coalesced.insert(json.clone());
+        drop(queue);
+        if !is_duplicate {
+            self.push_copy(kind, &json);
+        }
+    }
+
+    /// Queues a message that was taken from another outbox, and so has had its permit.
+    pub(crate) fn forward(&self, message: Queued<'_>) {
+        self.push_copy(message.kind().clone(), message.json());
+    }
+
+    fn push_copy(&self, kind: Kind, json: &[u8]) {
+        self.push(|bytes| {
+            bytes.extend_from_slice(json);
+            kind
+        });
+    }
+
+    /// Queues the message that `write` appends. It runs under the queue's lock, so it must only copy.
+    pub(super) fn push(&self, write: impl FnOnce(&mut Vec<u8>) -> Kind) {
         self.update(|queue| {
             if queue.closed {
                 return;
             }
-            let start = queue.bytes.len();
-            queue.overdrawn += usize::from(start > self.0.most_bytes);
-            write(&mut queue.bytes);
-            // Raw JSON may have been laid out on several lines. In JSON, these bytes can only be spacing.
-            let mut from = start;
-            while let Some(found) = memchr::memchr2(b'\n', b'\r', &queue.bytes[from..]) {
+            queue.overflow += usize::from(self.is_full(queue));
+            let Messages { lines, kinds } = &mut queue.messages;
+            let mut from = lines.len();
+            let kind = write(lines);
+            // Raw JSON may span several lines. In JSON these bytes can only be whitespace.
+            while let Some(found) = memchr::memchr2(b'\n', b'\r', &lines[from..]) {
                 from += found;
-                queue.bytes[from] = b' ';
+                lines[from] = b' ';
             }
-            queue.bytes.push(b'\n');
+            if !queue.discards_kinds {
+                kinds.push((kind, lines.len()));
+            }
+            lines.push(b'\n');
         });
     }
 
-    /// Makes the next push count as that many `messages`, if the queue is full.
-    pub(super) fn count_as(&self, messages: usize) {
+    /// Makes the next message count as `replies` of them in the overflow, because it answers a batch.
+    pub(super) fn count_next_as(&self, replies: usize) {
         let mut queue = lock(&self.0.queue);
-        if queue.bytes.len() > self.0.most_bytes {
-            queue.overdrawn += messages.saturating_sub(1);
+        if self.is_full(&queue) {
+            queue.overflow += replies.saturating_sub(1);
         }
     }
 
-    /// For a notice that says no more when it is repeated. While the queue is full, repeats are dropped.
-    pub(crate) fn push_notice(&self, write: impl FnOnce(&mut Vec<u8>)) {
-        let mut message = Vec::new();
-        write(&mut message);
-        let mut queue = lock(&self.0.queue);
-        let is_repeat = queue.bytes.len() > self.0.most_bytes && !queue.sent_once.insert(message.clone());
-        drop(queue);
-        if !is_repeat {
-            self.push(|bytes| bytes.extend_from_slice(&message));
-        }
+    /// Saves the memory for each message's [`Kind`], for a transport that writes all messages alike.
+    pub(crate) fn discard_kinds(&self) {
+        lock(&self.0.queue).discards_kinds = true;
     }
 
-    /// How many messages were pushed while the queue was full, if it is full.
-    pub(crate) fn overdrawn(&self) -> Option<usize> {
+    /// `None` unless the queue is full. Then, how many messages have been queued since it filled up.
+    pub(crate) fn overflow(&self) -> Option<usize> {
         let queue = lock(&self.0.queue);
-        (queue.bytes.len() > self.0.most_bytes && !queue.closed).then_some(queue.overdrawn)
+        (self.is_full(&queue) && !queue.closed).then_some(queue.overflow)
     }
 
     /// Waits until the queue is not full, or is closed.
-    pub(crate) async fn room(&self) {
-        while self.overdrawn().is_some() {
+    pub(crate) async fn wait_for_room(&self) {
+        while self.overflow().is_some() {
             let drained = self.0.drained.notified();
-            if self.overdrawn().is_some() {
+            if self.overflow().is_some() {
                 drained.await;
             }
         }
     }
 
-    /// Waits for lines, and swaps them into `batch`. `false` once the queue is closed and empty.
-    pub(crate) async fn take(&self, batch: &mut Vec<u8>) -> bool {
-        batch.clear();
-        batch.shrink_to(self.0.most_bytes);
-        poll_fn(|cx| self.poll_take(cx, batch)).await
+    /// Waits for messages, and swaps them into `taken`. Returns `false` once the queue is closed and empty.
+    pub(crate) async fn take(&self, taken: &mut Messages) -> bool {
+        taken.lines.clear();
+        taken.lines.shrink_to(self.0.max_bytes);
+        taken.kinds.clear();
+        poll_fn(|cx| self.poll_take(cx, taken)).await
     }
 
-    /// As [`take`](Self::take), into a `batch` that is empty. Only the last to poll is woken.
-    pub(crate) fn poll_take(&self, cx: &mut Context<'_>, batch: &mut Vec<u8>) -> Poll<bool> {
+    /// As [`take`](Self::take), but `taken` must be empty. Only the last task to poll is woken.
+    pub(crate) fn poll_take(&self, cx: &mut Context<'_>, taken: &mut Messages) -> Poll<bool> {
         let mut queue = lock(&self.0.queue);
-        if queue.bytes.is_empty() && !queue.closed {
+        if queue.messages.lines.is_empty() && !queue.closed {
             queue.writer = Some(cx.waker().clone());
             return Poll::Pending;
         }
-        std::mem::swap(&mut queue.bytes, batch);
-        queue.overdrawn = 0;
-        queue.sent_once.clear();
+        let was_full = self.is_full(&queue);
+        std::mem::swap(&mut queue.messages, taken);
+        queue.overflow = 0;
+        queue.coalesced.clear();
         drop(queue);
-        if batch.len() > self.0.most_bytes {
+        if was_full {
             self.0.drained.notify_waiters();
         }
-        Poll::Ready(!batch.is_empty())
+        Poll::Ready(!taken.lines.is_empty())
     }
 
     pub(crate) fn is_closed(&self) -> bool {
         lock(&self.0.queue).closed
     }
 
-    /// Closes once more than `bytes` are waiting. It bounds a queue that may never have a reader.
+    /// Closes once more than `bytes` are waiting. This bounds a queue that may never have a reader.
     pub(crate) fn close_beyond(&self, bytes: usize) {
         self.update(|queue| queue.close_beyond = Some(bytes));
     }
 
-    /// Takes no more messages. Those that are queued can still be taken.
+    /// Accepts no more messages. Those that are queued can still be taken.
     pub(crate) fn close(&self) {
         self.update(|queue| queue.closed = true);
     }
 
-    /// Closes once every request that answers here has ended.
+    /// Closes once every request whose reply goes here has ended.
     pub(crate) fn close_when_idle(&self) {
         self.update(|queue| queue.close_when_idle = true);
     }
 
-    pub(crate) fn hold(&self) -> Hold {
-        lock(&self.0.queue).holds += 1;
-        Hold(self.clone())
+    pub(super) fn guard(&self) -> OutboxGuard {
+        lock(&self.0.queue).guards += 1;
+        OutboxGuard(self.clone())
     }
 
-    /// Makes the queue close once this hold, and every request that answers here, has ended.
-    pub(crate) fn hold_until_idle(&self) -> Hold {
-        self.update(|queue| (queue.holds, queue.close_when_idle) = (queue.holds + 1, true));
-        Hold(self.clone())
+    /// As [`close_when_idle`](Self::close_when_idle), but not before the returned guard is dropped.
+    pub(crate) fn close_after_guard(&self) -> OutboxGuard {
+        self.update(|queue| (queue.guards, queue.close_when_idle) = (queue.guards + 1, true));
+        OutboxGuard(self.clone())
     }
 
+    fn is_full(&self, queue: &Queue) -> bool {
+        queue.messages.lines.len() > self.0.max_bytes
+    }
+
+    /// Applies `change`, closes the queue if that is now due, and wakes the tasks that wait.
     fn update(&self, change: impl FnOnce(&mut Queue)) {
         let mut queue = lock(&self.0.queue);
         change(&mut queue);
-        queue.closed |= queue.close_when_idle && queue.holds == 0;
-        queue.closed |= queue.close_beyond.is_some_and(|most| queue.bytes.len() > most);
+        let bytes = queue.messages.lines.len();
+        queue.closed |= queue.close_when_idle && queue.guards == 0;
+        queue.closed |= queue.close_beyond.is_some_and(|max| bytes > max);
         let closed = queue.closed;
-        let writer = if closed || !queue.bytes.is_empty() { queue.writer.take() } else { None };
+        let writer = if closed || bytes > 0 { queue.writer.take() } else { None };
         drop(queue);
         if let Some(writer) = writer {
             writer.wake();
@@ -171,7 +217,7 @@ impl Outbox {
     }
 }
 
-impl std::ops::Deref for Hold {
+impl std::ops::Deref for OutboxGuard {
     type Target = Outbox;
 
     fn deref(&self) -> &Outbox {
@@ -179,8 +225,8 @@ impl std::ops::Deref for Hold {
     }
 }
 
-impl Drop for Hold {
+impl Drop for OutboxGuard {
     fn drop(&mut self) {
-        self.0.update(|queue| queue.holds -= 1);
+        self.0.update(|queue| queue.guards -= 1);
     }
 }

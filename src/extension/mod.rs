@@ -35,7 +35,7 @@ mod message;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-pub(crate) use message::{Listener, listener, params, parse};
+pub(crate) use message::{params, parse};
 
 use crate::{Capability, ServerSide};
 

@@ -13,12 +13,13 @@ use crate::{ClientSide, ServerSide};
 /// Reading never fails. What is malformed counts as not advertised, with a warning in the record.
 #[derive(Debug, Clone)]
 pub struct Advertisement<D = ServerSide> {
-    pub(crate) statement: Statement,
+    pub(crate) info: PeerInfo,
     side: PhantomData<D>,
 }
 
+/// An [`Advertisement`] without the type of its side.
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Statement {
+pub(crate) struct PeerInfo {
     pub party: Party,
     pub listed: Listed,
     pub warnings: Vec<String>,
@@ -40,21 +41,21 @@ impl Advertisement<ServerSide> {
     /// Adds all pages of the server's `tools/list`, so that a policy's tools and a contract can be checked.
     #[must_use]
     pub fn with_tools(mut self, tools: impl IntoIterator<Item = Tool>) -> Self {
-        self.statement.listed.set_tools(tools, &mut self.statement.warnings);
+        self.info.listed.set_tools(tools, &mut self.info.warnings);
         self
     }
 
     /// Adds the names from all pages of the server's `prompts/list`.
     #[must_use]
     pub fn with_prompts(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.statement.listed.prompts = Some(names.into_iter().map(Into::into).collect());
+        self.info.listed.prompts = Some(names.into_iter().map(Into::into).collect());
         self
     }
 
     /// Adds the URIs from all pages of the server's `resources/list`.
     #[must_use]
     pub fn with_resources(mut self, uris: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.statement.listed.resources = Some(uris.into_iter().map(Into::into).collect());
+        self.info.listed.resources = Some(uris.into_iter().map(Into::into).collect());
         self
     }
 }
@@ -96,24 +97,21 @@ impl<D> Advertisement<D> {
             capabilities,
             handshake: None,
         };
-        Advertisement {
-            statement: Statement { party, listed: Listed::default(), warnings },
-            side: PhantomData,
-        }
+        Advertisement { info: PeerInfo { party, listed: Listed::default(), warnings }, side: PhantomData }
     }
 
     fn of_handshake(mut self, handshake: bool) -> Self {
-        self.statement.party.handshake = Some(handshake);
+        self.info.party.handshake = Some(handshake);
         self
     }
 
     /// The revisions that the peer named, which may include some that this release does not know.
     pub fn revisions(&self) -> &[String] {
-        &self.statement.party.revisions
+        &self.info.party.revisions
     }
 
     /// The `capabilities` object, as it was sent.
     pub fn capabilities(&self) -> &Object {
-        &self.statement.party.capabilities
+        &self.info.party.capabilities
     }
 }

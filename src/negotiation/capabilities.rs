@@ -10,9 +10,9 @@ use crate::protocol::Object;
 use crate::text::Escaped;
 use crate::{Capability, Role};
 
-/// What an advertisement says, in any revision.
+/// The capabilities that an advertisement turns on, before the agreed revision is considered.
 #[derive(Debug, Default)]
-pub(crate) struct Reading {
+pub(crate) struct Advertised {
     /// The paths that are on. Each one's parents are too.
     pub on: BTreeSet<String>,
     /// Keys that no revision defines.
@@ -20,25 +20,25 @@ pub(crate) struct Reading {
     pub warnings: Vec<String>,
 }
 
-pub(crate) fn read(side: Role, capabilities: &Object) -> Reading {
-    let mut reading = Reading::default();
-    reading.children(side, None, capabilities);
+pub(crate) fn read(side: Role, capabilities: &Object) -> Advertised {
+    let mut advertised = Advertised::default();
+    advertised.children(side, None, capabilities);
     // A client that names no mode of elicitation has forms.
     let names_no_mode = ["form", "url"].iter().all(|mode| {
         capabilities.get(Elicitation::NAME).and_then(|modes| modes.get(mode)).is_none_or(Value::is_null)
     });
-    if reading.on.contains(Elicitation::NAME) && names_no_mode {
-        reading.on.insert(ElicitationForm::NAME.to_owned());
+    if advertised.on.contains(Elicitation::NAME) && names_no_mode {
+        advertised.on.insert(ElicitationForm::NAME.to_owned());
     }
-    reading
+    advertised
 }
 
-impl Reading {
+impl Advertised {
     fn children(&mut self, side: Role, parent: Option<&str>, object: &Object) {
         for (key, value) in object {
             let name = parent.map_or_else(|| key.clone(), |parent| format!("{parent}.{key}"));
             if parent.is_some_and(path::is_map) {
-                self.switch(name, false, value);
+                self.note(name, false, value);
                 continue;
             }
             // The parent is compared too, so that a key with a dot cannot pose as a nested one.
@@ -46,7 +46,7 @@ impl Reading {
                 self.unknown.insert(name);
                 continue;
             };
-            if self.switch(name, info.is_flag(), value)
+            if self.note(name, info.is_flag(), value)
                 && let Value::Object(children) = value
             {
                 self.children(side, Some(info.name()), children);
@@ -54,15 +54,15 @@ impl Reading {
         }
     }
 
-    /// Notes whether `value` turns `name` on.
-    fn switch(&mut self, name: String, is_flag: bool, value: &Value) -> bool {
-        let (on, is_regular) = match value {
+    /// Records `name` as advertised if `value` turns it on, and returns whether it does.
+    fn note(&mut self, name: String, is_flag: bool, value: &Value) -> bool {
+        let (on, has_right_type) = match value {
             Value::Bool(on) => (*on, is_flag),
             Value::Object(_) => (!is_flag, !is_flag),
             Value::Array(_) => (!is_flag, false),
             Value::Null | Value::Number(_) | Value::String(_) => (false, false),
         };
-        if !is_regular {
+        if !has_right_type {
             self.warnings.push(format!(
                 "the capability `{}` is {}, where {} is due; it counts as {}",
                 Escaped::new(&name),

@@ -4,14 +4,14 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Gate, ItemKind, Reason, Record, Refusal, Requirement, capabilities};
+use super::{Effective, ItemKind, Reason, Record, Refusal, Requirement, capabilities};
 use crate::Role;
 use crate::capability::path;
 use crate::policy::{Allowlist, OnNew};
 use crate::revision::Revision;
 use crate::text::{Escaped, quoted_list};
 
-/// What a negotiation came to.
+/// The outcome of a negotiation.
 #[derive(Debug, Clone, PartialEq, Eq, Default, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Decision {
@@ -43,6 +43,18 @@ pub struct Verdicts {
     pub withheld: Vec<Refusal>,
 }
 
+impl Decision {
+    /// Whether an item of the peer's may be used. For a revision, whether one was agreed.
+    pub(crate) fn allows(&self, kind: ItemKind, name: &str) -> bool {
+        match kind {
+            ItemKind::Tool => self.tools.allowed.contains(name),
+            ItemKind::Prompt => self.prompts.allowed.contains(name),
+            ItemKind::Capability => self.effective.contains(name),
+            _ => self.revision.is_some(),
+        }
+    }
+}
+
 /// Reads the inputs of `record`, never its decision.
 pub(super) fn decide(record: &Record, warnings: &mut Vec<String>) -> Decision {
     let mut decision = Decision::default();
@@ -57,14 +69,15 @@ pub(super) fn decide(record: &Record, warnings: &mut Vec<String>) -> Decision {
     (decision.effective, decision.excluded) = intersect(record, record.role.opposite(), revision, warnings);
     (decision.provided, _) = intersect(record, record.role, revision, &mut Vec::new());
 
-    let gate = Gate::deciding(record, &decision);
+    let effective = Effective::while_deciding(record, &decision);
     let (listed, policy) = (&record.listed, &record.policy);
     let tool_names = listed.tools.iter().flatten().map(|(name, _)| name).chain(&listed.ambiguous_tools);
-    let tools = verdicts(tool_names, |name| gate.tool(name));
-    let prompts = verdicts(listed.prompts.iter().flatten(), |name| gate.prompt(name));
+    let tools = verdicts(tool_names, |name| effective.tool(name));
+    let prompts = verdicts(listed.prompts.iter().flatten(), |name| effective.prompt(name));
 
-    let mut missing =
-        gate.unmet(record.required.iter().cloned().chain(Requirement::of_policy(policy, record.role)));
+    let required: Vec<_> =
+        record.required.iter().cloned().chain(Requirement::of_policy(policy, record.role)).collect();
+    let mut missing = effective.unmet(&required);
     let offered = |verdicts: &Verdicts| {
         let withheld = verdicts.withheld.iter().map(|refusal| refusal.name.as_str());
         quoted_list(verdicts.allowed.iter().map(String::as_str).chain(withheld))
@@ -147,16 +160,16 @@ fn intersect(
     revision: Revision,
     warnings: &mut Vec<String>,
 ) -> (BTreeSet<String>, Vec<Refusal>) {
-    let mut reading = capabilities::read(side, &record.party(side).capabilities);
-    warnings.append(&mut reading.warnings);
+    let mut advertised = capabilities::read(side, &record.party(side).capabilities);
+    warnings.append(&mut advertised.warnings);
     if side != record.role {
-        for name in record.assumed.iter().filter(|name| reading.on.insert((*name).clone())) {
+        for name in record.assumed.iter().filter(|name| advertised.on.insert((*name).clone())) {
             warnings.push(format!("`{}` was not advertised; the application assumed it", Escaped::new(name)));
         }
     }
     let (mut effective, mut excluded) = (BTreeSet::new(), Vec::new());
-    for name in reading.on {
-        if let Err(refusal) = super::gate::in_revision(&name, path::revisions(side, &name), revision) {
+    for name in advertised.on {
+        if let Err(refusal) = super::effective::in_revision(&name, path::revisions(side, &name), revision) {
             excluded.push(refusal);
         } else if record.policy.allows_capability(side, &name) {
             effective.insert(name);
@@ -168,7 +181,10 @@ fn intersect(
         }
     }
     excluded.extend(
-        reading.unknown.iter().filter_map(|name| super::gate::in_revision(name, None, revision).err()),
+        advertised
+            .unknown
+            .iter()
+            .filter_map(|name| super::effective::in_revision(name, None, revision).err()),
     );
     (effective, excluded)
 }

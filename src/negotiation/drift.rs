@@ -105,24 +105,10 @@ impl Drift {
     }
 
     fn new(kind: ItemKind, name: &str, change: Change, now: &Record) -> Self {
-        let usable = match kind {
-            ItemKind::Tool => now.decision.tools.allowed.contains(name),
-            ItemKind::Prompt => now.decision.prompts.allowed.contains(name),
-            ItemKind::Capability => now.decision.effective.contains(name),
-            _ => now.decision.revision.is_some(),
-        };
+        let usable = now.decision.allows(kind, name);
         let destructive = kind == ItemKind::Tool
             && now.listed.tool(name).is_some_and(|tool| tool.claims_to_be_destructive());
         Drift { kind, name: name.to_owned(), change, usable, destructive, differences: Vec::new() }
-    }
-}
-
-impl Record {
-    /// The peer's capabilities that are advertised and in the agreed revision, allowed or not.
-    pub(crate) fn offered_capabilities(&self) -> BTreeSet<String> {
-        let not_allowed =
-            self.decision.excluded.iter().filter(|refusal| refusal.reason == super::Reason::NotAllowed);
-        self.decision.effective.iter().chain(not_allowed.map(|refusal| &refusal.name)).cloned().collect()
     }
 }
 

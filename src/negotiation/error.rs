@@ -1,4 +1,4 @@
-//! A peer that lacks something. One that breaks the protocol is another matter.
+//! The errors for a peer that lacks something. A peer that breaks the protocol gets other errors.
 
 use std::fmt;
 use std::sync::Arc;

@@ -30,23 +30,32 @@ mod advertisement;
 pub(crate) mod capabilities;
 mod decision;
 mod drift;
+mod effective;
 mod error;
 mod gate;
 mod proof;
 mod record;
 mod refusal;
+mod requirement;
+mod scope;
 
 use std::sync::Arc;
 
 pub use advertisement::Advertisement;
-pub(crate) use advertisement::Statement;
+pub(crate) use advertisement::PeerInfo;
 pub use decision::{Decision, Verdicts};
 pub use drift::{Change, Drift};
+pub(crate) use effective::Effective;
 pub use error::{NegotiationError, Unproven};
-pub(crate) use gate::{Gate, Requirement};
+pub(crate) use gate::{
+    Denied, Gate, HandlerPermit, Message, MethodName, Phase, ReceivePermit, Received, SendPermit,
+    TaskSystemKind,
+};
 pub use proof::Proof;
 pub use record::{Listed, Party, Record};
 pub use refusal::{ItemKind, Reason, Refusal};
+pub(crate) use requirement::Requirement;
+pub(crate) use scope::Scope;
 
 use crate::capability::revision::RevisionRange;
 use crate::revision::Revisions;
@@ -63,7 +72,7 @@ use crate::{Policy, Provable, Side};
 #[rustfmt::skip]
 pub fn negotiate<S: Provable<D, V>, V: Revisions, D: Side>(peer: &Advertisement<D>, policy: &Policy) -> Result<Proof<S, V, D>, NegotiationError> {
     let mut record = Record::new(D::ROLE.opposite(), RevisionRange::of::<V>(), policy.clone());
-    record.hear(&peer.statement);
+    record.set_peer(&peer.info);
     record.required = Requirement::of::<S>();
     record.decide();
     record.emit();

@@ -4,7 +4,7 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use super::{Gate, NegotiationError, Record, Requirement, Unproven, capabilities};
+use super::{Effective, NegotiationError, Record, Requirement, Unproven, capabilities};
 use crate::capability::Invariant;
 use crate::capability::revision::RevisionRange;
 use crate::extension::Extension;
@@ -30,7 +30,7 @@ impl<S, V, D> Proof<S, V, D> {
     ///
     /// If some are not effective.
     pub fn try_with<T: Provable<D, V>>(&self) -> Result<Proof<(T, S), V, D>, Unproven> {
-        Unproven::unless_empty(Gate::new(&self.record, &[]).unmet(Requirement::of::<T>()))?;
+        Unproven::unless_empty(Effective::of(&self.record).unmet(&Requirement::of::<T>()))?;
         Ok(self.retyped())
     }
 
@@ -40,7 +40,7 @@ impl<S, V, D> Proof<S, V, D> {
     ///
     /// If it is not.
     pub fn try_revision<W: Revisions>(&self) -> Result<Proof<S, W, D>, Unproven> {
-        Gate::new(&self.record, &[]).revision(RevisionRange::of::<W>())?;
+        Effective::of(&self.record).revision(RevisionRange::of::<W>())?;
         Ok(self.retyped())
     }
 

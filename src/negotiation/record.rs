@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::advertisement::Statement;
+use super::advertisement::PeerInfo;
 use super::{Decision, Requirement, capabilities};
 use crate::capability::revision::RevisionRange;
 use crate::policy::{Definition, Digest};
@@ -12,7 +12,7 @@ use crate::protocol::{Object, Tool};
 use crate::text::Escaped;
 use crate::{Policy, Role};
 
-/// The warnings that one record keeps.
+/// How many warnings one record keeps.
 const MAX_WARNINGS: usize = 100;
 
 /// All that went into a negotiation, and what came out.
@@ -109,9 +109,9 @@ impl Record {
     pub(crate) fn new(role: Role, revisions: RevisionRange, policy: Policy) -> Self {
         let accepted = revisions.iter().filter(|revision| policy.revision.is_none_or(|pin| pin == *revision));
         let revisions = accepted.map(|revision| revision.to_string()).collect::<Vec<_>>();
-        let mut faults = policy.faults();
+        let mut errors = policy.errors();
         if let Some(pin) = policy.revision.filter(|_| revisions.is_empty()) {
-            faults.push(format!("it pins revision {pin}, which the session's type excludes"));
+            errors.push(format!("it pins revision {pin}, which the session's type excludes"));
         }
         let mut record = Record {
             record_version: FormatVersion,
@@ -122,7 +122,7 @@ impl Record {
             policy,
             required: Vec::new(),
             listed: Listed::default(),
-            failure: (!faults.is_empty()).then(|| format!("the policy is malformed: {}", faults.join("; "))),
+            failure: (!errors.is_empty()).then(|| format!("the policy is malformed: {}", errors.join("; "))),
             decision: Decision::default(),
             warnings: Vec::new(),
         };
@@ -138,15 +138,22 @@ impl Record {
         if side == Role::Client { &mut self.client } else { &mut self.server }
     }
 
-    /// Takes in what the peer said.
-    pub(crate) fn hear(&mut self, statement: &Statement) {
-        *self.party_mut(self.role.opposite()) = statement.party.clone();
-        self.listed = statement.listed.clone();
+    /// The peer's capabilities that are advertised and in the agreed revision, allowed or not.
+    pub(crate) fn offered_capabilities(&self) -> BTreeSet<String> {
+        let not_allowed =
+            self.decision.excluded.iter().filter(|refusal| refusal.reason == super::Reason::NotAllowed);
+        self.decision.effective.iter().chain(not_allowed.map(|refusal| &refusal.name)).cloned().collect()
+    }
+
+    /// Stores what the peer advertised and listed, in place of anything earlier.
+    pub(crate) fn set_peer(&mut self, peer: &PeerInfo) {
+        *self.party_mut(self.role.opposite()) = peer.party.clone();
+        self.listed = peer.listed.clone();
         // A URI may carry a token, so only those that the policy names itself are kept.
         if let Some(uris) = &mut self.listed.resources {
             uris.retain(|uri| self.policy.resources.required.contains(uri));
         }
-        self.warn_all(statement.warnings.clone());
+        self.warn_all(peer.warnings.clone());
     }
 
     /// Brings the decision up to date with the inputs.
@@ -164,10 +171,12 @@ impl Record {
         }
     }
 
+    /// Whether `warning` is new, and there is room for it.
     pub(crate) fn would_keep(&self, warning: &String) -> bool {
         self.warnings.len() < MAX_WARNINGS && !self.warnings.contains(warning)
     }
 
+    /// Writes the record to `tracing`.
     pub(crate) fn emit(&self) {
         // JSON escapes ASCII control characters, but not the rest of what a terminal obeys.
         let json = || crate::text::escape_json(&serde_json::to_string(self).unwrap_or_default());
@@ -194,13 +203,24 @@ impl Listed {
         self.tools.as_ref()?.get(name)
     }
 
+    /// Pins each listed tool that `policy` allows by name and has no pin for. Such a tool is thus
+    /// held to the first definition that is seen.
+    pub(crate) fn pin_named_tools(&self, policy: &mut Policy) {
+        for name in policy.tools.entries() {
+            if let (Some(definition), false) = (self.definition(name), policy.pins.contains_key(name)) {
+                policy.pins.insert(name.to_owned(), definition.clone());
+            }
+        }
+    }
+
     pub(crate) fn set_tools(&mut self, tools: impl IntoIterator<Item = Tool>, warnings: &mut Vec<String>) {
         let mut by_name = BTreeMap::new();
         self.ambiguous_tools.clear();
         for tool in tools {
             let name = tool.name.clone();
             let shown = Escaped::new(&name).to_string();
-            // Taken out, so that a large definition is not compared with each of many namesakes.
+            // An unchanged tool keeps its digest. The old entry is removed, so that a large definition
+            // is not compared again with each of many tools that have the same name.
             let known = self.tools.as_mut().and_then(|tools| tools.remove(&name));
             let known = known.filter(|known| known.tool.as_deref() == Some(&tool));
             let definition = match known.map_or_else(|| Definition::of(tool), Ok) {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::policy::Difference;
 use crate::text::Escaped;
 
-/// One thing that cannot be used, and why. A call that is refused sends nothing.
+/// One thing that cannot be used, and why.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Refusal {

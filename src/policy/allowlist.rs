@@ -75,6 +75,11 @@ impl Allowlist {
         self.declined.insert(name);
     }
 
+    pub(crate) fn decline_unless_allowed<'a>(&mut self, names: impl Iterator<Item = &'a String>) {
+        let left_out: Vec<_> = names.filter(|name| !self.allows(name)).cloned().collect();
+        self.declined.extend(left_out);
+    }
+
     pub(crate) fn allows(&self, name: &str) -> bool {
         !self.declines(name) && (self.allow == Allowed::All || self.has_entry(name))
     }

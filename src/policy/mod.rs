@@ -5,6 +5,7 @@
 
 mod allowlist;
 mod definition;
+mod template;
 mod uri;
 
 use std::collections::BTreeMap;
@@ -18,9 +19,10 @@ pub use definition::{Difference, Digest};
 
 use crate::Role;
 use crate::capability::path;
-use crate::protocol::Tool;
+use crate::protocol::{CompleteParams, Reference, Tool};
 use crate::revision::Revision;
 use crate::text::Escaped;
+use template::{Expansion, Value};
 
 /// An allowlist for each kind of thing that a peer may offer.
 ///
@@ -157,6 +159,15 @@ impl Policy {
         self.pins.insert(name, definition);
     }
 
+    /// Copies the pins of `other` for the tools that this policy allows and has not pinned itself.
+    pub(crate) fn inherit_pins(&mut self, other: &Policy) {
+        for (name, pin) in &other.pins {
+            if self.tools.allows(name) && !self.pins.contains_key(name) {
+                self.pins.insert(name.clone(), pin.clone());
+            }
+        }
+    }
+
     pub(crate) fn capabilities_of(&self, side: Role) -> &Allowlist {
         match side {
             Role::Server => &self.capabilities,
@@ -181,19 +192,37 @@ impl Policy {
             || self.resources.entries().any(|rule| uri::may_overlap(rule, template))
     }
 
-    /// Whether it has no opinion on anything that a server offers.
+    /// Whether the values in a completion request for a template can still lead to an allowed URI.
+    pub(crate) fn allows_completing(&self, params: &CompleteParams) -> bool {
+        self.allows_expansion(params, Value::Partial(&params.argument.value))
+    }
+
+    /// Whether `value`, suggested in answer to a completion request, can lead to an allowed URI.
+    pub(crate) fn allows_completion(&self, params: &CompleteParams, value: &str) -> bool {
+        self.allows_expansion(params, Value::Whole(value))
+    }
+
+    fn allows_expansion(&self, params: &CompleteParams, value: Value<'_>) -> bool {
+        let Reference::Resource { uri: template } = &params.reference else { return true };
+        self.resources.allows(template)
+            || Expansion::readings(template, params, value)
+                .iter()
+                .any(|expansion| self.resources.entries().any(|rule| expansion.may_match(rule)))
+    }
+
+    /// Whether it restricts nothing that a server offers.
     pub(crate) fn allows_everything(&self) -> bool {
         let lists = [&self.capabilities, &self.tools, &self.prompts, &self.resources];
         lists.into_iter().all(Allowlist::allows_everything) && self.pins.is_empty()
     }
 
-    /// The entries that cannot mean anything. A policy that has one refuses every peer.
-    pub(crate) fn faults(&self) -> Vec<String> {
-        let mut faults = Vec::new();
+    /// Describes each malformed entry. A policy that has one refuses every peer.
+    pub(crate) fn errors(&self) -> Vec<String> {
+        let mut errors = Vec::new();
         for side in [Role::Server, Role::Client] {
             let unknown =
                 self.capabilities_of(side).names().filter(|name| path::revisions(side, name).is_none());
-            faults.extend(unknown.map(|name| {
+            errors.extend(unknown.map(|name| {
                 let example = if side == Role::Server { "resources.subscribe" } else { "sampling.tools" };
                 format!(
                     "`{}` is not a {side} capability; write a wire path such as `{example}`",
@@ -201,14 +230,14 @@ impl Policy {
                 )
             }));
         }
-        faults.extend(self.resources.names().filter_map(|rule| {
-            let fault = if self.resources.declines(rule) {
+        errors.extend(self.resources.names().filter_map(|rule| {
+            let error = if self.resources.declines(rule) {
                 "cannot be declined, because a URI has many spellings; list what is allowed"
             } else {
-                uri::fault(rule, self.resources.required.contains(rule))?
+                uri::rule_error(rule, self.resources.required.contains(rule))?
             };
-            Some(format!("the resource rule `{}` {fault}", Escaped::new(rule)))
+            Some(format!("the resource rule `{}` {error}", Escaped::new(rule)))
         }));
-        faults
+        errors
     }
 }

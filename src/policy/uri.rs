@@ -5,15 +5,15 @@
 
 use percent_encoding::percent_decode_str;
 
-/// Layers of percent-encoding that are looked through. A URI with more matches no prefix.
+/// How many layers of percent-encoding are decoded and checked. A URI with more matches no prefix.
 const MAX_DECODINGS: usize = 4;
 
-fn prefix(rule: &str) -> Option<&str> {
+pub(super) fn prefix(rule: &str) -> Option<&str> {
     rule.strip_suffix('*').filter(|prefix| prefix.ends_with(['/', ':']))
 }
 
 /// What is wrong with `rule`, as the end of a sentence.
-pub(super) fn fault(rule: &str, required: bool) -> Option<&'static str> {
+pub(super) fn rule_error(rule: &str, required: bool) -> Option<&'static str> {
     match prefix(rule) {
         Some(_) if required => Some("is a prefix, so it cannot be required; require an exact URI"),
         Some(prefix) if !prefix.contains('*') => None,
@@ -27,14 +27,34 @@ pub(super) fn fault(rule: &str, required: bool) -> Option<&'static str> {
 pub(super) fn is_under(rule: &str, uri: &str) -> bool {
     let Some(prefix) = prefix(rule) else { return false };
     let Some(rest) = uri.strip_prefix(prefix) else { return false };
-    // Joined to a folder, a rest that begins with a slash would replace the folder.
-    is_harmless(rest, prefix.ends_with(':') || prefix.ends_with("://"))
+    // If the server joins the rest to a folder, a rest that begins with a slash replaces the folder.
+    let may_be_absolute = prefix.ends_with(':') || prefix.ends_with("://");
+    let ends_in_authority = ends_in_authority(prefix);
+    in_every_decoding(rest, |rest| {
+        !climbs(rest) && (may_be_absolute || !is_absolute(rest)) && !(ends_in_authority && changes_host(rest))
+    })
 }
 
-fn is_harmless(rest: &str, may_be_absolute: bool) -> bool {
+/// Whether `text` has no `..` segment or the like, however often it is decoded.
+pub(super) fn never_climbs(text: &str) -> bool {
+    in_every_decoding(text, |text| !climbs(text))
+}
+
+/// Whether `prefix` names a host and stops before the path, as `https://example.com:` does.
+fn ends_in_authority(prefix: &str) -> bool {
+    prefix.split_once("//").is_some_and(|(_, authority)| !authority.is_empty() && !authority.contains('/'))
+}
+
+/// An `@` before the path turns the rule's host into a user name, and what follows it into the host.
+/// Some parsers read past `?`, `#` and `\` to find one, and some normalize its other Unicode forms.
+fn changes_host(rest: &str) -> bool {
+    rest.split('/').next().is_some_and(|authority| authority.contains(['@', '\u{ff20}', '\u{fe6b}']))
+}
+
+fn in_every_decoding(rest: &str, is_harmless: impl Fn(&str) -> bool) -> bool {
     let mut rest = rest.to_owned();
     for _ in 0..=MAX_DECODINGS {
-        if climbs(&rest) || (!may_be_absolute && is_absolute(&rest)) {
+        if !is_harmless(&rest) {
             return false;
         }
         // Bytes that are not UTF-8 may be an overlong spelling of a dot.
@@ -48,7 +68,7 @@ fn is_harmless(rest: &str, may_be_absolute: bool) -> bool {
 }
 
 fn climbs(rest: &str) -> bool {
-    // Windows ignores spaces at the end of a name, and takes more dots than two for two.
+    // Windows ignores spaces at the end of a name, and may read three or more dots as `..`.
     let is_parent = |segment: &str| segment.contains("..") && segment.chars().all(|c| c == '.' || c == ' ');
     // URL parsers drop tabs and newlines, and some read `%u002e` as a dot.
     rest.contains(char::is_control)
@@ -63,7 +83,7 @@ fn is_absolute(rest: &str) -> bool {
 /// Whether `template` could make a URI that `rule` allows. Reading one is still checked.
 pub(super) fn may_overlap(rule: &str, template: &str) -> bool {
     match template.split_once('{') {
-        Some((fixed, rest)) if rule.starts_with(fixed) => is_harmless(rest, true),
+        Some((fixed, rest)) if rule.starts_with(fixed) => never_climbs(rest),
         _ => is_under(rule, template),
     }
 }
@@ -112,9 +132,28 @@ mod tests {
     }
 
     #[test]
-    fn a_star_anywhere_else_is_a_fault() {
+    fn a_rule_that_names_a_host_allows_only_that_host() {
+        for rest in ["8443", "8443/x", "8443/mail/me@other.example", "8443/?to=a@b"] {
+            assert!(is_under("https://good.example:*", &format!("https://good.example:{rest}")), "{rest}");
+        }
+        for rest in [
+            "1@other.example/x",
+            "@other.example",
+            "1%40other.example",
+            "1#@other.example/",
+            "1\\@other.example",
+            "1\u{ff20}other.example",
+        ] {
+            assert!(!is_under("https://good.example:*", &format!("https://good.example:{rest}")), "{rest}");
+        }
+        assert!(is_under("mailto:*", "mailto:me@example.com"));
+        assert!(is_under("https://*", "https://me@example.com/"));
+    }
+
+    #[test]
+    fn a_star_anywhere_else_is_an_error() {
         for rule in ["file:///docs*", "*", "file:///*/a", "file:///*/*"] {
-            assert!(fault(rule, false).is_some(), "{rule}");
+            assert!(rule_error(rule, false).is_some(), "{rule}");
             assert!(!is_under(rule, "file:///docs/a"), "{rule}");
         }
     }

@@ -6,9 +6,9 @@ use crate::capability::side::Role::{self, Client, Server};
 use crate::caps;
 use crate::revision::Revision::{self, V2024_11_05, V2025_03_26, V2025_06_18, V2025_11_25, V2026_07_28};
 
-/// What a method needs in some revisions.
+/// Who may send a method in some revisions, and what it needs there.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Gate {
+pub(crate) struct Rule {
     pub sender: Role,
     pub revisions: RevisionRange,
     /// The capability that must have been advertised, and by whom.
@@ -24,18 +24,18 @@ const HANDSHAKE: RevisionRange = only(V2024_11_05, V2025_11_25);
 const STATELESS: RevisionRange = only(V2026_07_28, Revision::NEWEST);
 const NOV_2025: RevisionRange = only(V2025_11_25, V2025_11_25);
 
-const fn free(sender: Role, revisions: RevisionRange) -> Gate {
-    Gate { sender, revisions, capability: None }
+const fn free(sender: Role, revisions: RevisionRange) -> Rule {
+    Rule { sender, revisions, capability: None }
 }
 
-const fn gated<X: Capability>(sender: Role, revisions: RevisionRange) -> Gate {
-    Gate { sender, revisions, capability: Some((<X::Side as crate::Side>::ROLE, X::NAME)) }
+const fn gated<X: Capability>(sender: Role, revisions: RevisionRange) -> Rule {
+    Rule { sender, revisions, capability: Some((<X::Side as crate::Side>::ROLE, X::NAME)) }
 }
 
 macro_rules! methods {
-    ($($variant:ident $name:literal [$($gate:expr),* $(,)?];)*) => {
+    ($($variant:ident $name:literal [$($rule:expr),* $(,)?];)*) => {
         /// A method of the specification.
-        #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
         pub(crate) enum Method {
             $($variant,)*
         }
@@ -57,9 +57,9 @@ macro_rules! methods {
                 }
             }
 
-            const fn gates(self) -> &'static [Gate] {
+            const fn rules(self) -> &'static [Rule] {
                 match self {
-                    $(Method::$variant => const { &[$($gate),*] },)*
+                    $(Method::$variant => const { &[$($rule),*] },)*
                 }
             }
         }
@@ -122,8 +122,37 @@ methods! {
 
 impl Method {
     /// What `sender` needs for this method, or `None` if it cannot send it in `revision`.
-    pub(crate) fn gate(self, sender: Role, revision: Revision) -> Option<Gate> {
-        self.gates().iter().copied().find(|gate| gate.sender == sender && gate.revisions.contains(revision))
+    pub(crate) fn rule(self, sender: Role, revision: Revision) -> Option<Rule> {
+        self.rules().iter().copied().find(|rule| rule.sender == sender && rule.revisions.contains(revision))
+    }
+
+    /// Whether `revision` has this method, for either side.
+    pub(crate) fn exists_in(self, revision: Revision) -> bool {
+        self.rules().iter().any(|rule| rule.revisions.contains(revision))
+    }
+
+    /// Whether this request only reads the server's own metadata, so that sending it twice does no harm.
+    pub(crate) fn is_read_only(self) -> bool {
+        use Method::{Discover, Ping, PromptsList, ResourcesList, TasksList, TemplatesList, ToolsList};
+        matches!(self, Discover | Ping | ToolsList | PromptsList | ResourcesList | TemplatesList | TasksList)
+    }
+
+    /// The parameter that names the tool, prompt, resource or task that this request is about.
+    pub(crate) fn item_key(self) -> Option<&'static str> {
+        match self {
+            Method::ToolsCall | Method::PromptsGet => Some("name"),
+            Method::ResourcesRead | Method::Subscribe | Method::Unsubscribe => Some("uri"),
+            Method::TasksGet | Method::TasksCancel | Method::TasksResult | Method::TasksUpdate => {
+                Some("taskId")
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether the gate must judge this request's parameters as well as its method.
+    pub(crate) fn has_gated_parameters(self) -> bool {
+        use Method::{Complete, CreateMessage, Elicit, Initialize, Listen};
+        self.item_key().is_some() || matches!(self, Complete | CreateMessage | Elicit | Initialize | Listen)
     }
 
     pub(crate) fn is_notification(self) -> bool {
@@ -181,7 +210,7 @@ mod tests {
         }
         let mut ours = BTreeSet::new();
         for method in Method::ALL {
-            for gate in method.gates() {
+            for gate in method.rules() {
                 let capability = gate.capability.map(|(side, name)| (side.to_string(), name.to_owned()));
                 for revision in gate.revisions.iter() {
                     let (name, sender) = (method.name().to_owned(), gate.sender.to_string());

@@ -22,7 +22,6 @@ mod error;
 mod input;
 mod json;
 mod lifecycle;
-pub(crate) mod measure;
 pub(crate) mod method;
 mod notification;
 mod prompt;

@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize};
 
 use super::{Content, MediaContent, RawJson, Shape, Speaker, TextContent, Tool};
-use crate::caps::{Sampling, SamplingContext, SamplingTools};
+use crate::caps::{SamplingContext, SamplingTools};
 use crate::revision::Revision::{self, V2025_03_26, V2025_11_25, V2026_07_28};
 use crate::{Capability, CapabilityInfo};
 
@@ -176,8 +176,8 @@ pub enum OneOrMany<T> {
 }
 
 impl CreateMessageParams {
-    /// The client capabilities that this request needs in `revision`.
-    pub(crate) fn needs(&self, revision: Revision) -> impl Iterator<Item = &'static str> + use<> {
+    /// The sub-flags of `sampling` that this request needs of the client in `revision`.
+    pub(crate) fn sub_flags(&self, revision: Revision) -> [Option<&'static str>; 2] {
         let is_tool =
             |block: &_| matches!(block, SamplingContent::ToolUse(_) | SamplingContent::ToolResult(_));
         let tools = self.tools.is_some()
@@ -186,9 +186,7 @@ impl CreateMessageParams {
         // Before `sampling.context` existed, `includeContext` needed nothing.
         let context = self.include_context.is_some_and(|context| context != IncludeContext::None)
             && CapabilityInfo::of::<SamplingContext>().exists_in(revision);
-        [(true, Sampling::NAME), (tools, SamplingTools::NAME), (context, SamplingContext::NAME)]
-            .into_iter()
-            .filter_map(|(needed, name)| needed.then_some(name))
+        [tools.then_some(SamplingTools::NAME), context.then_some(SamplingContext::NAME)]
     }
 
     /// Each use of a tool must have its result in the next message, and that must hold nothing else.

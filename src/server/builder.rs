@@ -1,25 +1,35 @@
-//! A server's settings, and the step that turns them into a server.
+//! Collects a server's settings and handlers. Adding a handler is what advertises its capability.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::Server;
-use super::catalog::Shared;
-use super::entry::Entry;
-use super::seal::Sealer;
-use super::stamp::{Cache, UNCACHED};
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+
+use super::config::{CacheHint, Config, Settings};
+use super::error::{BuildError, HandlerError};
+use super::handle::{Announcements, ServerHandle};
+use super::handler::arguments::{self, object_schema};
+use super::handler::{Context, Handler, IntoPrompt, IntoResource, IntoToolResult, schema_for};
+use super::registry::{Entry, Registry};
+use super::request::{Request, encode};
+use super::serve::Server;
+use super::state::ServerState;
 use crate::capability::Invariant;
-use crate::capability::path;
 use crate::capability::revision::RevisionRange;
-use crate::connection::Members;
-use crate::extension::Listener;
-use crate::negotiation::{Requirement, capabilities};
-use crate::protocol::{CacheScope, Implementation, Object, Shape, meta_key};
-use crate::revision::{DefaultRevisions, Revision, Revisions};
-use crate::{CapabilityInfo, ClientSide, Limits, Provable, Role};
+use crate::capability::set::members_of;
+use crate::caps::{Completions, Prompts, Resources, Tools};
+use crate::connection::Listener;
+use crate::extension::{self, Extension, ExtensionNotification, ExtensionRequest};
+use crate::negotiation::Requirement;
+use crate::protocol::{
+    CacheScope, CompleteParams, CompleteResult, Completion, Implementation, Object, Prompt, RawJson,
+    Resource, ResourceTemplate, Tool,
+};
+use crate::revision::{DefaultRevisions, Revisions};
+use crate::{CapabilityInfo, ClientSide, Limits, Provable, ServerSide};
 
 /// Sets up a [`Server`]. `T` is the state that the next handlers get, and `V` is the revisions that
 /// the server speaks.
@@ -27,73 +37,22 @@ use crate::{CapabilityInfo, ClientSide, Limits, Provable, Role};
 /// There is no way to advertise a capability but to add what implements it.
 #[must_use]
 pub struct ServerBuilder<T = (), V = DefaultRevisions> {
-    pub(super) settings: Settings,
-    pub(super) shared: Arc<Shared>,
-    pub(super) state: Arc<T>,
-    pub(super) faults: Vec<String>,
+    settings: Settings,
+    registry: Registry,
+    state: Arc<T>,
+    errors: Vec<String>,
     revisions: Invariant<V>,
 }
 
-/// All that is wrong with a server's handlers or settings.
-#[derive(Clone, PartialEq, Eq, thiserror::Error)]
-#[error("the server cannot be built: {}", .0.join("; "))]
-pub struct BuildError(pub(super) Vec<String>);
-
-/// What does not change once the server is built.
-pub(super) struct Settings {
-    pub info: Implementation,
-    pub instructions: Option<String>,
-    pub limits: Limits,
-    pub advertised: BTreeMap<&'static str, RevisionRange>,
-    pub extension_settings: BTreeMap<&'static str, Object>,
-    /// The extensions whose settings do not read from `{}`.
-    pub needing_settings: BTreeSet<&'static str>,
-    /// What every client must have.
-    pub required: Vec<Requirement>,
-    pub page_size: usize,
-    pub cache: Cache,
-    pub input_timeout: Duration,
-    pub state_key: Option<[u8; 32]>,
-    pub completions: Option<Arc<Entry<()>>>,
-    pub resource_listers: Vec<Arc<Entry<()>>>,
-    /// By method, with the capability that each belongs to.
-    pub requests: HashMap<&'static str, Arc<Entry<Vec<Requirement>>>>,
-    pub listeners: HashMap<&'static str, Listener>,
-}
-
-pub(super) struct Core {
-    pub settings: Settings,
-    pub shared: Arc<Shared>,
-    pub revisions: RevisionRange,
-    pub sealer: Sealer,
-    /// The `_meta` of a result in a revision without a handshake.
-    pub result_meta: String,
-}
-
-impl ServerBuilder {
-    pub(super) fn new(info: Implementation) -> Self {
-        let settings = Settings {
-            info,
-            instructions: None,
-            limits: Limits::default(),
-            advertised: BTreeMap::new(),
-            extension_settings: BTreeMap::new(),
-            needing_settings: BTreeSet::new(),
-            required: Vec::new(),
-            page_size: usize::MAX,
-            cache: UNCACHED,
-            input_timeout: Duration::from_secs(600),
-            state_key: None,
-            completions: None,
-            resource_listers: Vec::new(),
-            requests: HashMap::new(),
-            listeners: HashMap::new(),
-        };
+// This constructor is here so that `serve` need not import the builder.
+impl Server {
+    /// Begins a server that introduces itself by `name` and `version`.
+    pub fn builder(name: impl Into<String>, version: impl Into<String>) -> ServerBuilder {
         ServerBuilder {
-            settings,
-            shared: Arc::default(),
+            settings: Settings::new(Implementation::new(name, version)),
+            registry: Registry::default(),
             state: Arc::new(()),
-            faults: Vec::new(),
+            errors: Vec::new(),
             revisions: PhantomData,
         }
     }
@@ -103,14 +62,14 @@ impl<T, V> ServerBuilder<T, V> {
     /// Speaks only the revisions `W`: one, or a range. Call it before adding handlers, so that one
     /// that needs what `W` lacks does not compile.
     pub fn revision<W: Revisions>(self) -> ServerBuilder<T, W> {
-        let ServerBuilder { settings, shared, state, faults, .. } = self;
-        ServerBuilder { settings, shared, state, faults, revisions: PhantomData }
+        let ServerBuilder { settings, registry, state, errors, .. } = self;
+        ServerBuilder { settings, registry, state, errors, revisions: PhantomData }
     }
 
     /// Shares `state` with the handlers that are added after this, through [`Context::state`](super::Context::state).
     pub fn state<U: Send + Sync + 'static>(self, state: U) -> ServerBuilder<U, V> {
-        let ServerBuilder { settings, shared, faults, .. } = self;
-        ServerBuilder { settings, shared, state: Arc::new(state), faults, revisions: PhantomData }
+        let ServerBuilder { settings, registry, errors, .. } = self;
+        ServerBuilder { settings, registry, state: Arc::new(state), errors, revisions: PhantomData }
     }
 
     /// Replaces how the server introduces itself, to add a title or icons.
@@ -141,7 +100,7 @@ impl<T, V> ServerBuilder<T, V> {
     /// For how long, and by whom, the advertisement and the lists may be cached, from 2026-07-28.
     /// The default is for no time and privately, as it is for a resource that says nothing else.
     pub fn cache_lists(mut self, ttl: Duration, scope: CacheScope) -> Self {
-        self.settings.cache = (ttl, scope);
+        self.settings.list_cache = CacheHint { ttl, scope };
         self
     }
 
@@ -159,8 +118,21 @@ impl<T, V> ServerBuilder<T, V> {
         self
     }
 
-    pub(super) fn advertise(&mut self, members: Vec<CapabilityInfo>) {
+    fn advertise(&mut self, members: Vec<CapabilityInfo>) {
         self.settings.advertised.extend(members.iter().map(|member| (member.name(), member.revisions())));
+    }
+
+    /// Keeps an error for `build`, which reports them all together.
+    fn note_error(&mut self, added: Result<(), String>) {
+        self.errors.extend(added.err());
+    }
+
+    fn advertise_extension<X: Extension>(mut self) -> Self {
+        if serde_json::from_value::<X::Settings>(Object::new().into()).is_err() {
+            self.settings.needing_settings.insert(X::NAME);
+        }
+        self.advertise(members_of::<X>());
+        self
     }
 }
 
@@ -179,58 +151,257 @@ impl<T, V: Revisions> ServerBuilder<T, V> {
     /// If two handlers have one name, a tool's arguments are not an object, a URI template is not
     /// one that can be matched, or an extension lacks its settings. The error lists them all.
     pub fn build(self) -> Result<Server, BuildError> {
-        build(self.settings, self.shared, self.faults, RevisionRange::of::<V>())
+        build(self.settings, self.registry, self.errors, RevisionRange::of::<V>())
     }
 }
 
-fn build(
-    settings: Settings,
-    shared: Arc<Shared>,
-    mut faults: Vec<String>,
-    revisions: RevisionRange,
-) -> Result<Server, BuildError> {
-    let unset =
-        settings.needing_settings.iter().filter(|name| !settings.extension_settings.contains_key(*name));
-    faults.extend(
-        unset.map(|name| format!("`{name}` has settings that cannot be empty; give them with `extension`")),
-    );
-    let sealer = Sealer::new(settings.state_key)
-        .map_err(|error| faults.push(format!("no random key could be made: {error}")));
-    let (Ok(sealer), true) = (sealer, faults.is_empty()) else { return Err(BuildError(faults)) };
-    let result_meta = Members::text(128, |meta| _ = meta.value(meta_key::SERVER_INFO, &settings.info));
-    Ok(Server { core: Arc::new(Core { settings, shared, revisions, sealer, result_meta }) })
+// Each handler takes a `Context<S, T, W>`: `S` is what it needs of the client, and `W` the revisions
+// in which it runs.
+impl<T: Send + Sync + 'static, V: Revisions> ServerBuilder<T, V> {
+    /// Adds a tool, and so advertises `tools`. The schemas come from the handler's types.
+    pub fn tool<S, W, A, R, F>(
+        self,
+        name: impl Into<String>,
+        description: impl Into<String>,
+        handler: impl Fn(Context<S, T, W>, A) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        S: Provable<ClientSide, V>,
+        W: Revisions,
+        A: DeserializeOwned + JsonSchema,
+        R: IntoToolResult,
+        F: Future<Output = Result<R, HandlerError>> + Send + 'static,
+    {
+        self.define_tool(Tool::new(name, schema_for::<A>()).description(description), handler)
+    }
+
+    /// Adds a tool whose definition you give in full: with annotations, say, or with a schema that
+    /// is known only at run time.
+    ///
+    /// The arguments are read as an `A`, which may be [`Object`]. They are not validated against the
+    /// schema. [`schema_for`] gives the schema of a type.
+    pub fn define_tool<S, W, A, R, F>(
+        mut self,
+        tool: Tool,
+        handler: impl Fn(Context<S, T, W>, A) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        S: Provable<ClientSide, V>,
+        W: Revisions,
+        A: DeserializeOwned,
+        R: IntoToolResult,
+        F: Future<Output = Result<R, HandlerError>> + Send + 'static,
+    {
+        let entry = Entry::tool(&self.state, tool, handler);
+        self.note_error(entry.and_then(|entry| self.registry.catalog.add_new(entry)));
+        self.advertise(members_of::<Tools>());
+        self
+    }
+
+    /// Adds a prompt, and so advertises `prompts`. Its arguments are the fields of `A`: strings,
+    /// numbers or booleans, required unless they are an `Option`.
+    pub fn prompt<S, W, A, R, F>(
+        self,
+        name: impl Into<String>,
+        description: impl Into<String>,
+        handler: impl Fn(Context<S, T, W>, A) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        S: Provable<ClientSide, V>,
+        W: Revisions,
+        A: DeserializeOwned + JsonSchema,
+        R: IntoPrompt,
+        F: Future<Output = Result<R, HandlerError>> + Send + 'static,
+    {
+        self.define_prompt(Prompt::new(name).description(description), handler)
+    }
+
+    /// Adds a prompt whose definition you give. If that has no `arguments`, they come from `A`.
+    pub fn define_prompt<S, W, A, R, F>(
+        mut self,
+        prompt: Prompt,
+        handler: impl Fn(Context<S, T, W>, A) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        S: Provable<ClientSide, V>,
+        W: Revisions,
+        A: DeserializeOwned + JsonSchema,
+        R: IntoPrompt,
+        F: Future<Output = Result<R, HandlerError>> + Send + 'static,
+    {
+        let entry = Entry::prompt(&self.state, prompt, object_schema::<A>(), handler);
+        self.note_error(self.registry.catalog.add_new(entry));
+        self.advertise(members_of::<Prompts>());
+        self
+    }
+
+    /// Adds a resource, and so advertises `resources`.
+    pub fn resource<S, W, R, F>(
+        mut self,
+        resource: Resource,
+        handler: impl Fn(Context<S, T, W>) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        S: Provable<ClientSide, V>,
+        W: Revisions,
+        R: IntoResource + 'static,
+        F: Future<Output = Result<R, HandlerError>> + Send + 'static,
+    {
+        let entry = Entry::resource(&self.state, resource, handler);
+        self.note_error(self.registry.catalog.add_new(entry));
+        self.advertise(members_of::<Resources>());
+        self
+    }
+
+    /// Adds a family of resources, and so advertises `resources`. The variables are the fields of `A`.
+    ///
+    /// A template may use `{name}` for one segment, `{+name}` for several, and end in `{?name,name}`.
+    /// The first template that matches is used. Values are percent-decoded, so any of them can hold
+    /// `/` or `..`: check one before making a path of it.
+    pub fn resource_template<S, W, A, R, F>(
+        mut self,
+        template: ResourceTemplate,
+        handler: impl Fn(Context<S, T, W>, A) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        S: Provable<ClientSide, V>,
+        W: Revisions,
+        A: DeserializeOwned + JsonSchema,
+        R: IntoResource + 'static,
+        F: Future<Output = Result<R, HandlerError>> + Send + 'static,
+    {
+        let entry = Entry::template(&self.state, template, object_schema::<A>(), handler);
+        self.note_error(entry.map(|entry| self.registry.catalog.add_template(entry)));
+        self.advertise(members_of::<Resources>());
+        self
+    }
+
+    /// Adds to `resources/list` what `handler` gives at the time, and so advertises `resources`.
+    /// It is for resources that come and go, which a template then reads.
+    pub fn list_resources<S, W, F>(
+        mut self,
+        handler: impl Fn(Context<S, T, W>) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        S: Provable<ClientSide, V>,
+        W: Revisions,
+        F: Future<Output = Result<Vec<Resource>, HandlerError>> + Send + 'static,
+    {
+        let finish =
+            |resources: Vec<Resource>, request: &Request| Ok(encode(resources, request.client.revision));
+        let handler = Handler::new(&self.state, |_| Ok(()), move |cx, ()| handler(cx), finish);
+        self.registry.add_resource_lister(handler);
+        self.advertise(members_of::<Resources>());
+        self
+    }
+
+    /// Completes the arguments of prompts and templates, and so advertises `completions`. The handler
+    /// returns a `Vec<String>` or a [`Completion`].
+    pub fn completions<S, W, R, F>(
+        mut self,
+        handler: impl Fn(Context<S, T, W>, CompleteParams) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        S: Provable<ClientSide, V>,
+        W: Revisions,
+        R: Into<Completion>,
+        F: Future<Output = Result<R, HandlerError>> + Send + 'static,
+    {
+        let parse = |json: &str| {
+            let mut params: CompleteParams = arguments::parse(json)?;
+            params.extra.remove("_meta");
+            Ok(params)
+        };
+        let finish =
+            |values: R, request: &Request| Ok(encode(CompleteResult::new(values), request.client.revision));
+        let added = self.registry.set_completions(Handler::new(&self.state, parse, handler, finish));
+        self.note_error(added);
+        self.advertise(members_of::<Completions>());
+        self
+    }
+
+    /// Advertises the capabilities `A`, and returns the handle through which they are implemented:
+    /// logging, resource updates, and lists that change while the server runs.
+    ///
+    /// `A` may also be just `Tools`, `Prompts` or `Resources`, to serve an empty list to a host that
+    /// insists on asking for it.
+    pub fn handle<A: Announcements>(&mut self) -> ServerHandle<A> {
+        self.advertise(members_of::<A>());
+        ServerHandle::new(&self.registry.catalog)
+    }
+
+    /// Advertises one of the server's extensions with these settings.
+    pub fn extension<X: Extension + Provable<ServerSide, V>>(mut self, settings: &X::Settings) -> Self {
+        match RawJson::new(settings).and_then(|json| json.parse()) {
+            Ok(settings) => _ = self.settings.extension_settings.insert(X::NAME, settings),
+            Err(_) => {
+                self.errors.push(format!("the settings of `{}` must serialize as a JSON object", X::NAME))
+            }
+        }
+        self.advertise(members_of::<X>());
+        self
+    }
+
+    /// Answers an extension's request, and so advertises that extension.
+    pub fn on_request<Q, S, W, F>(
+        mut self,
+        handler: impl Fn(Context<S, T, W>, Q) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        Q::Capability: Provable<ServerSide, V>,
+        Q: ExtensionRequest,
+        S: Provable<ClientSide, V>,
+        W: Revisions,
+        F: Future<Output = Result<Q::Result, HandlerError>> + Send + 'static,
+    {
+        let parse = |json: &str| extension::parse(json).map_err(|error| arguments::invalid(&error, None));
+        let finish = |result: Q::Result, _: &Request| extension::params(&result).map_err(HandlerError::msg);
+        let handler = Handler::new(&self.state, parse, handler, finish);
+        let added =
+            self.registry.add_request(Q::METHOD.as_str(), Requirement::of::<Q::Capability>(), handler);
+        self.note_error(added);
+        self.advertise_extension::<Q::Capability>()
+    }
+
+    /// Receives an extension's notification, and so advertises that extension.
+    ///
+    /// `handler` runs on the task that reads the connection, in order of arrival. It must not block.
+    /// It does not run for a client that lacks what the server [requires](Self::require).
+    pub fn on_notification<N: ExtensionNotification>(
+        mut self,
+        handler: impl Fn(&T, N) + Send + Sync + 'static,
+    ) -> Self
+    where
+        N::Capability: Provable<ServerSide, V>,
+    {
+        let state = Arc::clone(&self.state);
+        let listener = Listener::new(move |notification: N| handler(&state, notification));
+        let added = self.registry.add_listener(N::METHOD.as_str(), listener);
+        self.note_error(added);
+        self.advertise_extension::<N::Capability>()
+    }
 }
-
-impl Core {
-    /// The `capabilities` object for `revision`.
-    pub(super) fn advertisement(&self, revision: Revision) -> Object {
-        let existing = self.settings.advertised.iter().filter(|(_, revisions)| revisions.contains(revision));
-        // A map is written for the sake of its entries.
-        let paths = existing.map(|(name, _)| *name).filter(|name| !path::is_map(name));
-        capabilities::write(Role::Server, paths, |name| self.settings.extension_settings.get(name).cloned())
-    }
-
-    pub(super) fn info(&self, revision: Revision) -> Implementation {
-        let mut info = self.settings.info.clone();
-        info.shape(revision);
-        info
-    }
-
-    /// The newest revision of an era that this server speaks.
-    pub(super) fn newest(&self, handshake: bool) -> Option<Revision> {
-        self.revisions.iter().rfind(|revision| revision.has_handshake() == handshake)
-    }
-
-    /// Newest first.
-    pub(super) fn supported(&self) -> Vec<Revision> {
-        self.revisions.iter().rev().collect()
-    }
-}
-
-crate::text::debug_as_display!(BuildError);
 
 impl<T, V> fmt::Debug for ServerBuilder<T, V> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("ServerBuilder").field("name", &self.settings.info.name).finish_non_exhaustive()
     }
+}
+
+/// The part of [`ServerBuilder::build`] that is not generic, and so is compiled once.
+fn build(
+    settings: Settings,
+    registry: Registry,
+    mut errors: Vec<String>,
+    revisions: RevisionRange,
+) -> Result<Server, BuildError> {
+    let unset =
+        settings.needing_settings.iter().filter(|name| !settings.extension_settings.contains_key(*name));
+    errors.extend(
+        unset.map(|name| format!("`{name}` has settings that cannot be empty; give them with `extension`")),
+    );
+    let config = Config::new(settings, revisions)
+        .map_err(|error| errors.push(format!("no random key could be made: {error}")));
+    let (Ok(config), true) = (config, errors.is_empty()) else { return Err(BuildError(errors)) };
+    Ok(Server::new(ServerState { config: Arc::new(config), registry }))
 }

@@ -1,9 +1,16 @@
-//! How a handler ends without a result.
+//! The errors of building a server, and of its handlers.
 
 use std::error::Error as StdError;
 use std::fmt;
 
 use crate::protocol::RpcError;
+
+/// All that is wrong with a server's handlers or settings.
+#[derive(Clone, PartialEq, Eq, thiserror::Error)]
+#[error("the server cannot be built: {}", .0.join("; "))]
+pub struct BuildError(pub(super) Vec<String>);
+
+crate::text::debug_as_display!(BuildError);
 
 /// Why a handler has no result. `?` makes one from a text, a boxed error, or any error that is
 /// `Send` and `Sync`.
@@ -14,10 +21,11 @@ use crate::protocol::RpcError;
 /// | another error, or a text | a result with `isError`, for the model to read | error -32603 |
 ///
 /// The error's text, with that of its sources, is sent to the client.
-pub struct HandlerError(pub(super) Kind);
+pub struct HandlerError(pub(super) HandlerErrorKind);
 
 #[derive(Debug)]
-pub(super) enum Kind {
+pub(super) enum HandlerErrorKind {
+    /// Any error of the application's, as text.
     Failed(String),
     Rpc(RpcError),
     /// The handler is to be run again once the client has answered.
@@ -29,12 +37,12 @@ pub(super) enum Kind {
 impl HandlerError {
     /// A failure with this text.
     pub fn msg(message: impl fmt::Display) -> Self {
-        HandlerError(Kind::Failed(message.to_string()))
+        HandlerError(HandlerErrorKind::Failed(message.to_string()))
     }
 
-    fn of(error: &(dyn StdError + 'static)) -> Self {
+    fn from_error(error: &(dyn StdError + 'static)) -> Self {
         if let Some(error) = error.downcast_ref::<RpcError>() {
-            return HandlerError(Kind::Rpc(error.clone()));
+            return HandlerError(HandlerErrorKind::Rpc(error.clone()));
         }
         let mut message = error.to_string();
         for source in std::iter::successors(error.source(), |&error| error.source()).take(16) {
@@ -50,16 +58,16 @@ impl HandlerError {
 // This impl is the reason that `HandlerError` is not itself an `Error`.
 impl<E: Into<Box<dyn StdError + Send + Sync>>> From<E> for HandlerError {
     fn from(error: E) -> Self {
-        HandlerError::of(&*error.into())
+        HandlerError::from_error(&*error.into())
     }
 }
 
 impl fmt::Display for HandlerError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.0 {
-            Kind::Failed(message) | Kind::Arguments(message) => f.write_str(message),
-            Kind::Rpc(error) => error.fmt(f),
-            Kind::Rerun => f.write_str("the handler waits for input; return this error as it is"),
+            HandlerErrorKind::Failed(message) | HandlerErrorKind::Arguments(message) => f.write_str(message),
+            HandlerErrorKind::Rpc(error) => error.fmt(f),
+            HandlerErrorKind::Rerun => f.write_str("the handler waits for input; return this error as it is"),
         }
     }
 }

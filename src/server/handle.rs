@@ -1,4 +1,4 @@
-//! What a server does of its own accord: logs, updates, and changes to its lists.
+//! Sends what no request asked for: log messages, resource updates, and changes to the lists.
 
 use std::fmt;
 use std::marker::PhantomData;
@@ -7,11 +7,11 @@ use std::sync::{Arc, Weak};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 
-use super::arguments::object_schema;
-use super::catalog::{Catalog, Keyed, Shared, Shelf};
-use super::context::Sending;
-use super::entry::{self, Entry};
-use super::{BuildError, Context, HandlerError, IntoPrompt, IntoResource, IntoToolResult};
+use super::error::{BuildError, HandlerError};
+use super::handler::arguments::object_schema;
+use super::handler::{Context, IntoPrompt, IntoResource, IntoToolResult};
+use super::registry::{Catalog, Entry, Item};
+use super::request::Sending;
 use crate::capability::Invariant;
 use crate::caps::bounds::{
     AnnouncesLogging, AnnouncesPromptsListChanged, AnnouncesResourcesListChanged,
@@ -40,7 +40,7 @@ use crate::{ClientSide, Provable, SubsetOf};
 /// # Ok::<(), mcp_typestate::server::BuildError>(())
 /// ```
 pub struct ServerHandle<A> {
-    shared: Weak<Shared>,
+    catalog: Weak<Catalog>,
     advertised: Invariant<A>,
 }
 
@@ -72,7 +72,7 @@ impl<A> ServerHandle<A> {
     where
         A: AnnouncesResourcesSubscribe,
     {
-        self.shared.upgrade().inspect(|shared| shared.subscribers.resource_updated(uri));
+        self.catalog.upgrade().inspect(|catalog| catalog.subscribers.resource_updated(uri));
     }
 
     /// Says that the list of resources has changed, for one that [`list_resources`](super::ServerBuilder::list_resources) gives.
@@ -80,10 +80,10 @@ impl<A> ServerHandle<A> {
     where
         A: AnnouncesResourcesListChanged,
     {
-        self.shared.upgrade().inspect(|shared| shared.subscribers.list_changed(Method::ResourcesChanged));
+        self.catalog.upgrade().inspect(|catalog| catalog.subscribers.list_changed(Method::ResourcesChanged));
     }
 
-    /// Adds a tool, or replaces the one of that name, and says so. It takes what
+    /// Adds a tool, or replaces the one of that name, and notifies clients. It takes what
     /// [`define_tool`](super::ServerBuilder::define_tool) does; state goes into the closure.
     ///
     /// # Errors
@@ -102,20 +102,20 @@ impl<A> ServerHandle<A> {
         R: IntoToolResult,
         F: Future<Output = Result<R, HandlerError>> + Send + 'static,
     {
-        let entry = entry::tool(&Arc::new(()), tool, handler).map_err(|fault| BuildError(vec![fault]))?;
-        add(&self.shared, Method::ToolsChanged, |catalog| &mut catalog.tools, entry);
+        let entry = Entry::tool(&Arc::new(()), tool, handler).map_err(|error| BuildError(vec![error]))?;
+        self.add(entry);
         Ok(())
     }
 
-    /// Removes a tool, and says so. Calls that are running go on. Returns whether there was one.
+    /// Removes a tool, and notifies clients. Calls that are running go on. Returns whether there was one.
     pub fn remove_tool(&self, name: &str) -> bool
     where
         A: AnnouncesToolsListChanged,
     {
-        remove(&self.shared, Method::ToolsChanged, |catalog| &mut catalog.tools, name)
+        self.remove::<Tool>(name)
     }
 
-    /// Adds a prompt, or replaces the one of that name, and says so.
+    /// Adds a prompt, or replaces the one of that name, and notifies clients.
     pub fn add_prompt<S, W, Args, R, F>(
         &self,
         prompt: Prompt,
@@ -128,19 +128,19 @@ impl<A> ServerHandle<A> {
         R: IntoPrompt,
         F: Future<Output = Result<R, HandlerError>> + Send + 'static,
     {
-        let entry = entry::prompt(&Arc::new(()), prompt, object_schema::<Args>(), handler);
-        add(&self.shared, Method::PromptsChanged, |catalog| &mut catalog.prompts, entry);
+        let entry = Entry::prompt(&Arc::new(()), prompt, object_schema::<Args>(), handler);
+        self.add(entry);
     }
 
-    /// Removes a prompt, and says so. Returns whether there was one.
+    /// Removes a prompt, and notifies clients. Returns whether there was one.
     pub fn remove_prompt(&self, name: &str) -> bool
     where
         A: AnnouncesPromptsListChanged,
     {
-        remove(&self.shared, Method::PromptsChanged, |catalog| &mut catalog.prompts, name)
+        self.remove::<Prompt>(name)
     }
 
-    /// Adds a resource, or replaces the one at that URI, and says so.
+    /// Adds a resource, or replaces the one at that URI, and notifies clients.
     pub fn add_resource<S, W, R, F>(
         &self,
         resource: Resource,
@@ -152,56 +152,41 @@ impl<A> ServerHandle<A> {
         R: IntoResource + 'static,
         F: Future<Output = Result<R, HandlerError>> + Send + 'static,
     {
-        let entry = entry::resource(&Arc::new(()), resource, handler);
-        add(&self.shared, Method::ResourcesChanged, |catalog| &mut catalog.resources, entry);
+        let entry = Entry::resource(&Arc::new(()), resource, handler);
+        self.add(entry);
     }
 
-    /// Removes a resource, and says so. Returns whether there was one.
+    /// Removes a resource, and notifies clients. Returns whether there was one.
     pub fn remove_resource(&self, uri: &str) -> bool
     where
         A: AnnouncesResourcesListChanged,
     {
-        remove(&self.shared, Method::ResourcesChanged, |catalog| &mut catalog.resources, uri)
+        self.remove::<Resource>(uri)
     }
 
     /// A handle whose type has fewer capabilities.
     pub fn forget<B: SubsetOf<A>>(&self) -> ServerHandle<B> {
-        ServerHandle { shared: Weak::clone(&self.shared), advertised: PhantomData }
+        ServerHandle { catalog: Weak::clone(&self.catalog), advertised: PhantomData }
     }
 
-    pub(super) fn new(shared: &Arc<Shared>) -> Self {
-        ServerHandle { shared: Arc::downgrade(shared), advertised: PhantomData }
+    pub(super) fn new(catalog: &Arc<Catalog>) -> Self {
+        ServerHandle { catalog: Arc::downgrade(catalog), advertised: PhantomData }
     }
-}
 
-// What is replaced or removed is dropped after the lock is released, since a handler's `Drop` is user code.
-
-fn add<D: Keyed>(
-    shared: &Weak<Shared>,
-    notice: Method,
-    shelf: fn(&mut Catalog) -> &mut Shelf<D>,
-    entry: Arc<Entry<D>>,
-) {
-    if let Some(shared) = shared.upgrade() {
-        let _replaced = shelf(&mut shared.catalog()).insert(entry.definition.key().to_owned(), entry);
-        shared.subscribers.list_changed(notice);
+    fn add<D: Item>(&self, entry: Arc<Entry<D>>) {
+        if let Some(catalog) = self.catalog.upgrade() {
+            catalog.replace(entry);
+        }
     }
-}
 
-fn remove<D>(
-    shared: &Weak<Shared>,
-    notice: Method,
-    shelf: fn(&mut Catalog) -> &mut Shelf<D>,
-    key: &str,
-) -> bool {
-    let Some(shared) = shared.upgrade() else { return false };
-    let removed = shelf(&mut shared.catalog()).remove(key);
-    removed.inspect(|_| shared.subscribers.list_changed(notice)).is_some()
+    fn remove<D: Item>(&self, key: &str) -> bool {
+        self.catalog.upgrade().is_some_and(|catalog| catalog.remove::<D>(key))
+    }
 }
 
 impl<A> Clone for ServerHandle<A> {
     fn clone(&self) -> Self {
-        ServerHandle { shared: Weak::clone(&self.shared), advertised: PhantomData }
+        ServerHandle { catalog: Weak::clone(&self.catalog), advertised: PhantomData }
     }
 }
 

@@ -11,7 +11,9 @@ use tokio::task::JoinHandle;
 use tokio::time::timeout;
 
 use super::Stream;
-use crate::connection::{Error, Output, Peer, lock};
+use crate::connection::Peer;
+use crate::error::{Error, PeerOutput};
+use crate::sync::lock;
 use crate::text::Escaped;
 
 /// A process group, or a job object on Windows. Dropping it kills all that is left in it.
@@ -120,10 +122,12 @@ impl Drop for ProcessTree {
 async fn follow(stderr: ChildStderr, peer: Arc<Peer>) {
     let mut stderr = BufReader::new(stderr);
     let mut line = Vec::new();
-    while let Ok(1..) = (&mut stderr).take(Output::MAX_LINE_BYTES as u64).read_until(b'\n', &mut line).await {
+    while let Ok(1..) =
+        (&mut stderr).take(PeerOutput::MAX_LINE_BYTES as u64).read_until(b'\n', &mut line).await
+    {
         let text = || String::from_utf8_lossy(line.trim_ascii_end());
         tracing::debug!(target: "mcp_typestate::stderr", "{}", Escaped::long(&text()));
-        Output::keep(&mut lock(&peer.output).stderr, &line);
+        lock(&peer.output).add_stderr(&line);
         line.clear();
     }
 }

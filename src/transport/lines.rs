@@ -1,4 +1,4 @@
-//! One message per line.
+//! Newline-delimited JSON: reads and writes one message per line.
 
 use std::io;
 use std::sync::Arc;
@@ -6,33 +6,35 @@ use std::sync::Arc;
 use serde::de::IgnoredAny;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
-use super::stream::{Reader, Writer};
-use crate::connection::{Fault, Outbox, Peer, Receiver, Skim};
+use super::stream::{ReadHalf, WriteHalf};
+use crate::connection::{MessageHandler, Messages, Outbox, Peer, ReadError, Reader};
+use crate::json::Skimmer;
 
-/// The least room that a read is given.
+/// The buffer has at least this much free space for each read.
 const READ_BYTES: usize = 16 << 10;
 
 /// A line past the limit, which is scanned for its id and not kept.
 #[derive(Default)]
 struct Oversized {
-    skim: Skim,
+    skimmer: Skimmer,
     rejected: bool,
 }
 
-/// Hands each line to `peer`, until the input ends.
+/// Passes each line on as a message, until the input ends.
 pub(super) async fn read_lines(
-    mut reader: Reader,
+    mut input: ReadHalf,
     peer: &Arc<Peer>,
-    receiver: &impl Receiver,
+    handler: &impl MessageHandler,
 ) -> io::Result<()> {
-    let most = peer.limits.message_bytes;
+    let reader = Reader { peer, handler, outbox: &peer.outbox };
+    let max_bytes = peer.limits.message_bytes;
     let mut buffer = Vec::new();
     let mut oversized = None;
     loop {
         let mut scanned = buffer.len();
         buffer.reserve(READ_BYTES);
-        let room = most.saturating_sub(scanned).saturating_add(READ_BYTES) as u64;
-        let at_end = (&mut reader).take(room).read_buf(&mut buffer).await? == 0;
+        let room = max_bytes.saturating_sub(scanned).saturating_add(READ_BYTES) as u64;
+        let at_end = (&mut input).take(room).read_buf(&mut buffer).await? == 0;
         if at_end {
             // The last line counts even without its newline, unless the peer ended in the middle of it.
             if serde_json::from_slice::<IgnoredAny>(&buffer).is_err_and(|error| error.is_eof())
@@ -45,10 +47,10 @@ pub(super) async fn read_lines(
         let mut start = 0;
         while let Some(found) = memchr::memchr(b'\n', &buffer[scanned..]) {
             let line = &buffer[start..scanned + found];
-            if line.len() > most || oversized.is_some() {
-                oversized.take().unwrap_or_else(Oversized::default).feed(line, true, peer).await;
+            if line.len() > max_bytes || oversized.is_some() {
+                oversized.take().unwrap_or_else(Oversized::default).feed(line, true, &reader).await;
             } else {
-                peer.receive(line, receiver, &peer.outbox).await;
+                reader.receive(line).await;
             }
             scanned += found + 1;
             start = scanned;
@@ -57,8 +59,8 @@ pub(super) async fn read_lines(
             return Ok(());
         }
         buffer.drain(..start);
-        if buffer.len() > most || oversized.is_some() {
-            oversized.get_or_insert_default().feed(&buffer, false, peer).await;
+        if buffer.len() > max_bytes || oversized.is_some() {
+            oversized.get_or_insert_default().feed(&buffer, false, &reader).await;
             buffer.clear();
         }
         if buffer.is_empty() {
@@ -68,23 +70,24 @@ pub(super) async fn read_lines(
 }
 
 impl Oversized {
-    async fn feed(&mut self, bytes: &[u8], is_last: bool, peer: &Peer) {
+    async fn feed(&mut self, bytes: &[u8], is_last: bool, reader: &Reader<'_, impl MessageHandler>) {
         if self.rejected {
             return;
         }
-        self.skim.feed(bytes);
-        if is_last || self.skim.is_settled() {
+        self.skimmer.feed(bytes);
+        if is_last || self.skimmer.is_done() {
             self.rejected = true;
-            peer.reject(&self.skim, bytes, &Fault::TooLarge, &peer.outbox).await;
+            reader.reject(&self.skimmer, bytes, &ReadError::TooLarge).await;
         }
     }
 }
 
-/// Writes all that is queued with one call each time, until the outbox is closed.
-pub(super) async fn write_lines(mut writer: Writer, outbox: &Outbox) -> io::Result<()> {
-    let mut batch = Vec::new();
-    while outbox.take(&mut batch).await {
-        writer.write_all(&batch).await?;
+/// Writes the queued messages, all at once each time, until the outbox is closed.
+pub(super) async fn write_lines(mut writer: WriteHalf, outbox: &Outbox) -> io::Result<()> {
+    outbox.discard_kinds();
+    let mut messages = Messages::default();
+    while outbox.take(&mut messages).await {
+        writer.write_all(messages.lines()).await?;
         writer.flush().await?;
     }
     writer.shutdown().await

@@ -12,6 +12,8 @@ mod child;
 #[cfg(any(feature = "http-client", feature = "http-server"))]
 pub(crate) mod http;
 mod lines;
+#[cfg(feature = "client")]
+mod link;
 #[cfg(feature = "server")]
 mod stdio;
 mod stream;
@@ -19,9 +21,11 @@ mod stream;
 mod target;
 
 #[cfg(feature = "http-client")]
-pub use http::client::{Challenge, Http, HttpError, TokenError, TokenSource};
-pub use stream::{Stream, pair};
+pub use crate::error::{Challenge, HttpError};
+#[cfg(feature = "http-client")]
+pub use http::client::{Http, TokenError, TokenSource};
 #[cfg(feature = "client")]
-pub(crate) use target::Link;
+pub(crate) use link::{ClientEvents, Link, TransportInfo};
+pub use stream::{Stream, pair};
 #[cfg(feature = "client")]
 pub use target::Target;

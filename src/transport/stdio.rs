@@ -33,9 +33,9 @@ mod unix {
     use tokio::net::UnixStream;
     use tokio::net::unix::pipe;
 
-    use crate::transport::stream::{Reader, Writer};
+    use crate::transport::stream::{ReadHalf, WriteHalf};
 
-    pub(super) fn reader() -> Option<Reader> {
+    pub(super) fn reader() -> Option<ReadHalf> {
         let file = duplicate(std::io::stdin())?;
         if file.metadata().ok()?.file_type().is_socket() {
             return Some(Box::pin(socket(file)?));
@@ -43,7 +43,7 @@ mod unix {
         Some(Box::pin(pipe::Receiver::from_file(file).ok()?))
     }
 
-    pub(super) fn writer() -> Option<Writer> {
+    pub(super) fn writer() -> Option<WriteHalf> {
         let file = duplicate(std::io::stdout())?;
         let ours = file.metadata().ok()?;
         // After `2>&1` the log would turn non-blocking too, and `eprintln!` could panic.

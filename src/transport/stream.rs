@@ -5,13 +5,13 @@ use std::pin::Pin;
 
 use tokio::io::{AsyncRead, AsyncWrite};
 
-pub(super) type Reader = Pin<Box<dyn AsyncRead + Send>>;
-pub(super) type Writer = Pin<Box<dyn AsyncWrite + Send>>;
+pub(super) type ReadHalf = Pin<Box<dyn AsyncRead + Send>>;
+pub(super) type WriteHalf = Pin<Box<dyn AsyncWrite + Send>>;
 
 /// One end of a two-way stream of bytes, which carries one JSON message per line.
 pub struct Stream {
-    pub(super) reader: Reader,
-    pub(super) writer: Writer,
+    pub(super) reader: ReadHalf,
+    pub(super) writer: WriteHalf,
 }
 
 /// The two ends of a connection in memory.
@@ -39,24 +39,24 @@ impl Stream {
     pub(crate) async fn serve(
         self,
         peer: &std::sync::Arc<crate::connection::Peer>,
-        receiver: &impl crate::connection::Receiver,
+        handler: &impl crate::connection::MessageHandler,
     ) -> std::io::Result<()> {
         use std::io::ErrorKind::{BrokenPipe, ConnectionAborted, ConnectionReset};
 
         use super::lines::{read_lines, write_lines};
-        use crate::connection::{Closed, Output};
+        use crate::error::Closed;
 
         let mut writing = std::pin::pin!(write_lines(self.writer, &peer.outbox));
         let ended = tokio::select! {
             biased;
-            // First, so that a flood cannot starve it.
+            // Writing is polled first, so that a flood of input cannot starve it.
             written = &mut writing => written,
-            read = read_lines(self.reader, peer, receiver) => {
-                peer.wind_down(Closed::new("the client closed the connection", None, Output::default()));
+            read = read_lines(self.reader, peer, handler) => {
+                peer.close_gracefully(Closed::new("the client closed the connection"));
                 read.and(tokio::time::timeout(peer.limits.shutdown_grace, &mut writing).await.unwrap_or(Ok(())))
             }
         };
-        // A client that goes away is how a session ends.
+        // It is no error for the client to go away: that is how a session normally ends.
         ended.or_else(|error| match error.kind() {
             BrokenPipe | ConnectionAborted | ConnectionReset => Ok(()),
             _ => Err(error),

@@ -13,11 +13,12 @@ use tokio::time::timeout;
 use super::Stream;
 use super::child::{self, ProcessTree};
 #[cfg(feature = "http-client")]
-use super::http::client::{self as http, Endpoint, Http, Owner};
+use super::http::client::{self as http, Endpoint, Http};
 use super::lines::{read_lines, write_lines};
-#[cfg(not(feature = "http-client"))]
-use crate::connection::Receiver as Owner;
-use crate::connection::{Closed, Error, Output, Peer, Receiver, lock};
+use super::link::{ClientEvents, CloseOnDrop, Link, TransportInfo, closed_by_us};
+use crate::connection::{MessageHandler, Peer};
+use crate::error::{Closed, Error};
+use crate::sync::lock;
 
 /// How long a server that is going away gets for its last output and its exit status.
 const MOMENT: Duration = Duration::from_millis(500);
@@ -38,19 +39,10 @@ enum Kind {
     Http(Box<Http>),
 }
 
-/// The client's hold on the task that moves a connection's messages. Dropping it ends the connection.
-pub(crate) struct Link {
-    peer: Arc<Peer>,
-    /// Set to how long the server is given to leave by itself. The task drops its end when it is done.
-    stop: watch::Sender<Option<Duration>>,
-}
-
 impl Target {
-    pub(crate) fn open<R>(&mut self, peer: &Arc<Peer>, receiver: R) -> Result<Link, Error>
-    where
-        R: Owner + Send + 'static,
-    {
-        let (stop, stopped) = watch::channel(None);
+    /// Starts the server if it is a command, and spawns the task that moves the messages.
+    pub(crate) fn open(&mut self, peer: &Arc<Peer>, client: impl ClientEvents) -> Result<Link, Error> {
+        let (link, stopped) = Link::new(peer);
         let (tree, stream) = match &mut self.0 {
             Kind::Stream(stream) => (None, stream.take().ok_or_else(|| Error::Closed(closed_by_us()))?),
             Kind::Command(command) => {
@@ -61,22 +53,25 @@ impl Target {
                 tokio::spawn(http::drive(
                     Endpoint::new(server)?,
                     Arc::clone(peer),
-                    Box::new(receiver),
+                    Box::new(client),
                     stopped,
                 ));
-                return Ok(Link { peer: Arc::clone(peer), stop });
+                return Ok(link);
             }
         };
-        tokio::spawn(drive(stream, tree, Arc::clone(peer), receiver, stopped));
-        Ok(Link { peer: Arc::clone(peer), stop })
+        tokio::spawn(drive(stream, tree, Arc::clone(peer), client, stopped));
+        Ok(link)
     }
 
-    #[cfg(feature = "http-client")]
-    pub(crate) fn as_http(&self) -> Option<&Http> {
-        if let Kind::Http(server) = &self.0 { Some(server) } else { None }
+    pub(crate) fn info(&self) -> TransportInfo {
+        match &self.0 {
+            #[cfg(feature = "http-client")]
+            Kind::Http(server) => TransportInfo::Http { has_token_source: server.has_token_source() },
+            _ => TransportInfo::Stream,
+        }
     }
 
-    /// The same number for targets that reach the same server, if this one can be opened again.
+    /// A hash of the command, by which the same server is recognized later. `None` for other targets.
     pub(crate) fn identity(&self) -> Option<u64> {
         let Kind::Command(command) = &self.0 else { return None };
         let (command, mut hasher) = (command.command().as_std(), DefaultHasher::new());
@@ -87,39 +82,16 @@ impl Target {
     }
 }
 
-impl Link {
-    /// Ends the connection, and waits until all that it started is gone. A server that is not
-    /// `responsive` is not given time to leave by itself.
-    pub(crate) async fn close(&self, responsive: bool) {
-        self.begin_closing(if responsive { self.peer.limits.shutdown_grace } else { Duration::ZERO });
-        self.stop.closed().await;
-    }
-
-    fn begin_closing(&self, patience: Duration) {
-        self.stop.send_modify(|stop| _ = stop.get_or_insert(patience));
-        self.peer.close(closed_by_us());
-    }
-}
-
-impl Drop for Link {
-    fn drop(&mut self) {
-        self.begin_closing(self.peer.limits.shutdown_grace);
-    }
-}
-
-fn closed_by_us() -> Closed {
-    Closed::new("this client has been closed", None, Output::default())
-}
-
+/// Moves the messages of a byte stream until either side ends it, and then ends the child process.
 async fn drive(
     stream: Stream,
     mut tree: Option<ProcessTree>,
     peer: Arc<Peer>,
-    receiver: impl Receiver,
+    client: impl MessageHandler,
     mut stopped: watch::Receiver<Option<Duration>>,
 ) {
-    let _closer = CloseOnDrop(&peer, &receiver);
-    let mut reading = pin!(read_lines(stream.reader, &peer, &receiver));
+    let _closer = CloseOnDrop(&peer, &client);
+    let mut reading = pin!(read_lines(stream.reader, &peer, &client));
     let mut writing = Box::pin(write_lines(stream.writer, &peer.outbox));
     let exited = async {
         match &mut tree {
@@ -158,9 +130,9 @@ async fn drive(
             _ => "the server closed the connection".to_owned(),
         };
         let output = lock(&peer.output).clone();
-        peer.close(Closed::new(cause, status, output));
+        peer.close(Closed::with_output(cause, status, output));
     }
-    receiver.closed();
+    client.closed();
     drop(writing);
 
     if let Some(tree) = tree {
@@ -171,20 +143,6 @@ async fn drive(
             () = &mut reaping => {}
             _ = &mut reading, if read.is_none() => reaping.await,
         }
-    }
-}
-
-/// Fails the calls of a connection whose runtime has shut down.
-pub(super) struct CloseOnDrop<'a, R: Receiver>(pub &'a Peer, pub &'a R);
-
-impl<R: Receiver> Drop for CloseOnDrop<'_, R> {
-    fn drop(&mut self) {
-        self.0.close(Closed::new(
-            "the runtime that ran this connection has shut down",
-            None,
-            Output::default(),
-        ));
-        self.1.closed();
     }
 }
 

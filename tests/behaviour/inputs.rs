@@ -319,7 +319,7 @@ async fn what_is_unadvertised_or_forbidden_runs_no_handler() {
     for (id, (mut question, code)) in questions.into_iter().enumerate() {
         let requests = json!({"a": {"method": "sampling/createMessage", "params": sampling}, "b": question});
         new.answer("tools/call", json!({"resultType": "input_required", "inputRequests": requests}));
-        assert!(matches!(new_client.tools_call("t", ()).await, Err(Error::Refused(_))));
+        assert!(matches!(new_client.tools_call("t", ()).await, Err(Error::Interrupted(_))));
         question["id"] = id.into();
         old.send(question).await;
         assert_eq!(old.log.reply_to(id)["error"]["code"], code);

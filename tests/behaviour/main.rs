@@ -12,9 +12,11 @@ mod bounds;
 mod calls;
 mod drift;
 mod extension;
+mod gate;
 mod handshake;
 mod inputs;
 mod lock;
+mod model;
 mod negotiation;
 mod policy;
 #[cfg(unix)]

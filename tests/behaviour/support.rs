@@ -68,6 +68,15 @@ impl Log {
         self.0.lock().unwrap().clone()
     }
 
+    pub fn count(&self) -> usize {
+        self.0.lock().unwrap().len()
+    }
+
+    /// The messages after the first `count`.
+    pub fn since(&self, count: usize) -> Vec<Value> {
+        self.0.lock().unwrap()[count..].to_vec()
+    }
+
     pub fn methods(&self) -> Vec<String> {
         self.all().iter().filter_map(|message| message["method"].as_str().map(str::to_owned)).collect()
     }

@@ -2,6 +2,7 @@
 
 mod auth;
 mod eras;
+mod gate;
 mod mirroring;
 mod order;
 #[cfg(feature = "http-server")]

@@ -1,4 +1,4 @@
-//! The requests that an endpoint is working on: to bound them, and to end them at shutdown.
+//! Tracks the requests that an endpoint is working on, to limit them and to end them at shutdown.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
@@ -6,8 +6,10 @@ use std::sync::{Arc, Mutex};
 use tokio::sync::Notify;
 
 use super::HttpLimits;
-use super::answer::Rejection;
-use crate::connection::{Closed, Outbox, Output, Peer, lock};
+use super::response::Rejection;
+use crate::connection::{Outbox, Peer};
+use crate::error::Closed;
+use crate::sync::lock;
 
 /// Output up to this size goes into a socket's buffer whether or not the client reads.
 const SOCKET_BYTES: usize = 64 << 10;
@@ -15,21 +17,21 @@ const SOCKET_BYTES: usize = 64 << 10;
 #[derive(Default)]
 pub(super) struct Admissions {
     table: Mutex<Table>,
-    /// Told when the shutdown begins, and when the last request after that ends.
+    /// Notified when the shutdown begins, and when the last request after that ends.
     changed: Notify,
 }
 
 #[derive(Default)]
 struct Table {
     last_key: u64,
-    /// Each request's conversation and output, once its body has been read.
+    /// Each request's peer and outbox, once its body has been read.
     requests: HashMap<u64, Option<(Arc<Peer>, Outbox)>>,
     bytes: usize,
     is_closing: bool,
 }
 
-/// One request's share of the limits, which dropping gives back.
-pub(super) struct Ticket {
+/// One request's share of the limits, which is released when it is dropped.
+pub(super) struct Admission {
     admissions: Arc<Admissions>,
     key: u64,
     body_bytes: usize,
@@ -37,7 +39,7 @@ pub(super) struct Ticket {
 }
 
 impl Admissions {
-    pub(super) fn admit(self: &Arc<Self>, limits: &HttpLimits) -> Result<Ticket, Rejection> {
+    pub(super) fn admit(self: &Arc<Self>, limits: &HttpLimits) -> Result<Admission, Rejection> {
         let mut table = lock(&self.table);
         if table.is_closing {
             return Err(Rejection::shutting_down());
@@ -48,17 +50,17 @@ impl Admissions {
         table.last_key += 1;
         let key = table.last_key;
         table.requests.insert(key, None);
-        Ok(Ticket { admissions: Arc::clone(self), key, body_bytes: 0, unread_bytes: 0 })
+        Ok(Admission { admissions: Arc::clone(self), key, body_bytes: 0, unread_bytes: 0 })
     }
 
-    /// Admits no more, and tells each conversation that nothing more will come in.
-    pub(super) fn wind_down(&self) {
+    /// Rejects new requests from now on, and tells each running request's peer that its input has ended.
+    pub(super) fn begin_shutdown(&self) {
         lock(&self.table).is_closing = true;
         self.changed.notify_waiters();
-        self.attached().iter().for_each(|(peer, _)| peer.wind_down(shut_down()));
+        self.attached().iter().for_each(|(peer, _)| peer.close_gracefully(shut_down()));
     }
 
-    pub(super) fn cancel(&self) {
+    pub(super) fn cancel_all(&self) {
         for (peer, outbox) in self.attached() {
             peer.close(shut_down());
             outbox.close();
@@ -66,12 +68,12 @@ impl Admissions {
     }
 
     /// Waits until the shutdown has begun.
-    pub(super) async fn closing(&self) {
+    pub(super) async fn wait_for_shutdown(&self) {
         self.until(|table| table.is_closing).await;
     }
 
     /// Waits, during the shutdown, until no request is left.
-    pub(super) async fn emptied(&self) {
+    pub(super) async fn wait_until_empty(&self) {
         self.until(|table| table.requests.is_empty()).await;
     }
 
@@ -90,11 +92,11 @@ impl Admissions {
     }
 }
 
-impl Ticket {
-    /// Counts `bytes` more of the body against the total, unless that would pass `most`.
-    pub(super) fn try_hold(&mut self, bytes: usize, most: usize) -> bool {
+impl Admission {
+    /// Counts `bytes` more of the body against the total, unless that would pass `max`.
+    pub(super) fn try_reserve(&mut self, bytes: usize, max: usize) -> bool {
         let mut table = lock(&self.admissions.table);
-        let Some(total) = table.bytes.checked_add(bytes).filter(|total| *total <= most) else { return false };
+        let Some(total) = table.bytes.checked_add(bytes).filter(|total| *total <= max) else { return false };
         table.bytes = total;
         self.body_bytes += bytes;
         true
@@ -111,7 +113,7 @@ impl Ticket {
         bytes > 0
     }
 
-    /// Says what a shutdown must end for this request.
+    /// Registers the peer and the outbox that a shutdown must close for this request.
     pub(super) fn attach(&self, peer: &Arc<Peer>, outbox: &Outbox) -> Result<(), Rejection> {
         let mut table = lock(&self.admissions.table);
         if table.is_closing {
@@ -122,7 +124,7 @@ impl Ticket {
     }
 }
 
-impl Drop for Ticket {
+impl Drop for Admission {
     fn drop(&mut self) {
         let mut table = lock(&self.admissions.table);
         let _attached = table.requests.remove(&self.key);
@@ -136,5 +138,5 @@ impl Drop for Ticket {
 }
 
 fn shut_down() -> Closed {
-    Closed::new("the server is shutting down", None, Output::default())
+    Closed::new("the server is shutting down")
 }

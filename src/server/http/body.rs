@@ -10,9 +10,10 @@ use bytes::Bytes;
 use http_body::{Body, Frame, SizeHint};
 use tokio::time::{Sleep, sleep};
 
-use super::admission::Ticket;
+use super::admission::Admission;
 use super::post::Exchange;
-use super::sessions::Reader;
+use super::sessions::StreamReader;
+use crate::connection::Messages;
 
 const COMMENT: Bytes = Bytes::from_static(b":\n\n");
 
@@ -31,7 +32,7 @@ struct Events {
 
 enum Source {
     Request(Exchange),
-    Session { reader: Reader, ticket: Ticket },
+    Session { reader: StreamReader, admission: Admission },
 }
 
 impl HttpBody {
@@ -44,8 +45,8 @@ impl HttpBody {
         HttpBody::events(Source::Request(exchange), lines, keep_alive)
     }
 
-    pub(super) fn of_session(reader: Reader, ticket: Ticket, keep_alive: Duration) -> Self {
-        HttpBody::events(Source::Session { reader, ticket }, &[], keep_alive)
+    pub(super) fn of_session(reader: StreamReader, admission: Admission, keep_alive: Duration) -> Self {
+        HttpBody::events(Source::Session { reader, admission }, &[], keep_alive)
     }
 
     fn events(mut source: Source, lines: &[u8], keep_alive: Duration) -> Self {
@@ -62,14 +63,14 @@ impl HttpBody {
 
 impl Events {
     fn poll_next(&mut self, cx: &mut Context<'_>) -> Poll<Option<Bytes>> {
-        let mut lines = Vec::new();
+        let mut messages = Messages::default();
         let taken = match &self.source {
-            Source::Request(exchange) => exchange.outbox.poll_take(cx, &mut lines),
-            Source::Session { reader, .. } => reader.poll_take(cx, &mut lines),
+            Source::Request(exchange) => exchange.outbox.poll_take(cx, &mut messages),
+            Source::Session { reader, .. } => reader.poll_take(cx, &mut messages),
         };
-        self.source.set_unread(lines.len());
+        self.source.set_unread(messages.lines().len());
         if let Poll::Ready(is_open) = taken {
-            return Poll::Ready(is_open.then(|| as_events(&lines)));
+            return Poll::Ready(is_open.then(|| as_events(messages.lines())));
         }
         ready!(self.silence.as_mut().poll(cx));
         self.silence.set(sleep(self.keep_alive));
@@ -78,11 +79,13 @@ impl Events {
 }
 
 impl Source {
-    /// A connection asks for more only when it has written most of what it had.
+    /// Counts `bytes` in place of the previous frame. The connection polls for a new frame only when
+    /// it has written most of that one.
     fn set_unread(&mut self, bytes: usize) {
-        if let Source::Request(Exchange { ticket: Some(ticket), .. }) | Source::Session { ticket, .. } = self
+        if let Source::Request(Exchange { admission: Some(admission), .. })
+        | Source::Session { admission, .. } = self
         {
-            ticket.set_unread(bytes);
+            admission.set_unread(bytes);
         }
     }
 }

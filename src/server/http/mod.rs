@@ -1,14 +1,15 @@
 //! The server over Streamable HTTP, with both eras on one endpoint.
 
 mod admission;
-mod answer;
 mod body;
-mod era;
-mod guard;
+mod endpoint;
+mod hosts;
 mod limits;
-mod listen;
-mod mirrors;
+mod listener;
+mod mirrored_headers;
 mod post;
+mod response;
+mod routing;
 mod sessions;
 
 use std::convert::Infallible;
@@ -16,28 +17,24 @@ use std::fmt;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
-use http::{HeaderMap, Method, Request, Response, StatusCode};
+use http::{Method, Request, Response};
 use http_body::Body;
+use tokio::net::TcpListener;
 
 pub use body::HttpBody;
 pub use limits::HttpLimits;
+pub(super) use listener::bind_loopback;
 
-use super::builder::Core;
-use super::recent::RecentClients;
-use super::session::Origin;
-use super::{BuildError, Server};
-use crate::connection::BoxFuture;
-use crate::transport::http::headers::{EVENT_STREAM, SESSION_ID};
-use admission::Admissions;
-use answer::Rejection;
-use era::Declared;
-use guard::Guard;
-use sessions::{Lease, Sessions};
+use super::error::BuildError;
+use super::request::TransportInfo;
+use super::state::ServerState;
+use crate::sync::BoxFuture;
+use endpoint::Endpoint;
+use hosts::AllowedHosts;
+use post::Post;
+use response::{HttpResult, Rejection};
 
-/// How many kinds of stateless client are served without a new negotiation and a new record.
-const RECENT_CLIENTS: usize = 256;
-
-/// A [`Server`] as one HTTP endpoint, for clients of every revision that it speaks.
+/// A [`Server`](crate::Server) as one HTTP endpoint, for clients of every revision that it speaks.
 ///
 /// It is a tower `Service`, which answers at whatever path it is mounted. Clones share their
 /// sessions. It accepts only requests that name a loopback host until you [allow](Self::allow_host)
@@ -59,38 +56,14 @@ pub struct HttpService {
 /// Who a request comes from. Your authentication middleware puts one into the request's extensions.
 ///
 /// A session, and the `requestState` of a request that takes several rounds, then serve that caller
-/// alone. Handlers read the name with [`Context::caller`](super::Context::caller).
+/// alone. Handlers read the name with [`Context::caller`](crate::server::Context::caller).
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Caller(Arc<str>);
 
 #[derive(Debug, Clone, Default)]
 struct Settings {
-    guard: Guard,
+    hosts: AllowedHosts,
     limits: HttpLimits,
-}
-
-/// What the clones of a service share.
-struct Endpoint {
-    core: Arc<Core>,
-    recent: Arc<RecentClients>,
-    sessions: Arc<Sessions>,
-    admissions: Arc<Admissions>,
-}
-
-type Answer = Result<Response<HttpBody>, Rejection>;
-
-impl Server {
-    /// This server as an HTTP endpoint, to mount in axum or to [serve](HttpService::serve) by itself.
-    pub fn http(&self) -> HttpService {
-        mirrors::warn_of_invalid_tools(&self.core);
-        let endpoint = Endpoint {
-            core: Arc::clone(&self.core),
-            recent: Arc::new(RecentClients::new(RECENT_CLIENTS)),
-            sessions: Arc::default(),
-            admissions: Arc::default(),
-        };
-        HttpService { settings: Arc::default(), endpoint: Arc::new(endpoint) }
-    }
 }
 
 impl HttpService {
@@ -101,14 +74,14 @@ impl HttpService {
     ///
     /// If `host` is none of these.
     pub fn allow_host(mut self, host: &str) -> Result<Self, BuildError> {
-        Arc::make_mut(&mut self.settings).guard.allow_host(host)?;
+        Arc::make_mut(&mut self.settings).hosts.allow_host(host)?;
         Ok(self)
     }
 
     /// Accepts any `Host`. This is for a server behind a proxy that checks it, or one that
     /// authenticates every request. `Origin` is still checked.
     pub fn allow_any_host(mut self) -> Self {
-        Arc::make_mut(&mut self.settings).guard.any_host = true;
+        Arc::make_mut(&mut self.settings).hosts.any_host = true;
         self
     }
 
@@ -120,7 +93,7 @@ impl HttpService {
     ///
     /// If `origin` lacks a scheme or a host.
     pub fn allow_origin(mut self, origin: &str) -> Result<Self, BuildError> {
-        Arc::make_mut(&mut self.settings).guard.allow_origin(origin)?;
+        Arc::make_mut(&mut self.settings).hosts.allow_origin(origin)?;
         Ok(self)
     }
 
@@ -130,6 +103,12 @@ impl HttpService {
         self
     }
 
+    /// Serves HTTP/1.1 at the path `/mcp`, until a [`shutdown`](Self::shutdown) of a clone is done.
+    /// Dropping this future closes every connection.
+    pub async fn serve(self, listener: TcpListener) {
+        listener::accept_connections(self, listener).await;
+    }
+
     /// Stops this service and its clones. New requests get status 503, and streams of notifications
     /// end. Running requests have [`shutdown_grace`](crate::Limits::shutdown_grace) to answer, and
     /// are then cancelled.
@@ -137,70 +116,37 @@ impl HttpService {
     /// Await it in the signal that you give to axum's `with_graceful_shutdown`, which would
     /// otherwise wait for ever for those streams.
     pub async fn shutdown(&self) {
-        let Endpoint { core, sessions, admissions, .. } = &*self.endpoint;
-        admissions.wind_down();
-        _ = tokio::time::timeout(core.settings.limits.shutdown_grace, admissions.emptied()).await;
-        admissions.cancel();
-        sessions.end_all();
+        self.endpoint.shutdown().await;
+    }
+
+    pub(super) fn new(server: &Arc<ServerState>) -> Self {
+        mirrored_headers::warn_of_invalid_tools(&server.registry.catalog);
+        HttpService { settings: Arc::default(), endpoint: Arc::new(Endpoint::new(server)) }
     }
 
     async fn respond(&self, request: Request<impl Body<Error: fmt::Display>>) -> Response<HttpBody> {
-        self.answer(request).await.unwrap_or_else(Rejection::into_response)
+        self.try_respond(request).await.unwrap_or_else(Rejection::into_response)
     }
 
-    async fn answer(&self, request: Request<impl Body<Error: fmt::Display>>) -> Answer {
+    async fn try_respond(&self, request: Request<impl Body<Error: fmt::Display>>) -> HttpResult {
         let (http::request::Parts { method, uri, headers, extensions, .. }, body) = request.into_parts();
-        self.settings.guard.check(&uri, &headers)?;
-        let origin = Origin {
+        let (endpoint, limits) = (&*self.endpoint, &self.settings.limits);
+        self.settings.hosts.check(&uri, &headers)?;
+        let transport = TransportInfo {
             caller: extensions.get::<Caller>().map(|caller| Arc::clone(&caller.0)),
-            extensions: (!extensions.is_empty()).then(|| Arc::new(extensions)),
+            http_extensions: (!extensions.is_empty()).then(|| Arc::new(extensions)),
         };
         match method {
             Method::POST => {
-                let mut ticket = self.admit_post(&headers)?;
-                let body = self.read(body, &mut ticket).await?;
-                self.post(&headers, origin, body, ticket).await
+                let post = Post { endpoint, limits, headers: &headers };
+                let mut admission = post.admit()?;
+                let body = post.read_body(body, &mut admission).await?;
+                post.respond(transport, body, admission).await
             }
-            Method::GET => self.get(&headers, &origin),
-            Method::DELETE => {
-                self.endpoint.sessions.end(&self.required_session(&headers, &origin)?);
-                Ok(answer::empty(StatusCode::NO_CONTENT))
-            }
-            _ => Err(Rejection::method_not_allowed(self.endpoint.core.newest(true).is_some())),
+            Method::GET => endpoint.get(&headers, &transport, limits),
+            Method::DELETE => endpoint.delete(&headers, &transport),
+            _ => Err(Rejection::method_not_allowed(endpoint.server.config.accepts_handshake())),
         }
-    }
-
-    /// The stream of a session's messages that belong to no request.
-    fn get(&self, headers: &HeaderMap, origin: &Origin) -> Answer {
-        let lease = self.required_session(headers, origin)?;
-        guard::check_accept(headers, &[EVENT_STREAM])?;
-        let ticket = self.endpoint.admissions.admit(&self.settings.limits)?;
-        ticket.attach(&lease.session().peer, &lease.session().peer.outbox)?;
-        Ok(answer::events(HttpBody::of_session(lease.into_reader(), ticket, self.settings.limits.keep_alive)))
-    }
-
-    fn required_session(&self, headers: &HeaderMap, origin: &Origin) -> Result<Lease, Rejection> {
-        let has_sessions = self.endpoint.core.newest(true).is_some();
-        match Declared::by(headers, &self.endpoint.core) {
-            _ if !has_sessions => Err(Rejection::method_not_allowed(false)),
-            Declared::Stateless(_) => Err(Rejection::method_not_allowed(false)),
-            declared => self
-                .session(headers, declared, origin)?
-                .ok_or_else(|| Rejection::bad_request(declared.why_no_session(&self.endpoint.core))),
-        }
-    }
-
-    /// The session that a request names, if its revision has sessions.
-    fn session(
-        &self,
-        headers: &HeaderMap,
-        declared: Declared,
-        origin: &Origin,
-    ) -> Result<Option<Lease>, Rejection> {
-        let has_sessions = matches!(declared, Declared::Nothing | Declared::Handshake)
-            && self.endpoint.core.newest(true).is_some();
-        let id = headers.get(SESSION_ID).filter(|id| has_sessions && !id.is_empty());
-        id.map(|id| self.endpoint.sessions.find(id, origin.caller.as_deref())).transpose()
     }
 }
 
@@ -233,7 +179,7 @@ impl Caller {
 impl fmt::Debug for HttpService {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("HttpService")
-            .field("name", &self.endpoint.core.settings.info.name)
+            .field("name", &self.endpoint.server.config.settings.info.name)
             .field("settings", &self.settings)
             .finish_non_exhaustive()
     }

@@ -11,41 +11,45 @@ use http::{HeaderValue, StatusCode};
 use tokio::time::Instant;
 
 use super::HttpLimits;
-use super::answer::Rejection;
-use crate::connection::{Closed, Output, lock};
+use super::response::Rejection;
+use crate::connection::Messages;
+use crate::error::Closed;
 use crate::server::session::Session;
+use crate::sync::lock;
 
 #[derive(Default)]
 pub(super) struct Sessions(Mutex<Table>);
 
 #[derive(Default)]
 struct Table {
-    open: HashMap<HeaderValue, Arc<Open>>,
-    is_swept: bool,
+    open: HashMap<HeaderValue, Arc<OpenSession>>,
+    /// Whether the task that removes expired sessions is running.
+    has_sweeper: bool,
 }
 
-struct Open {
+struct OpenSession {
     id: HeaderValue,
     session: Session,
     caller: Option<Arc<str>>,
-    most_idle: Duration,
+    max_idle: Duration,
     usage: Mutex<Usage>,
 }
 
 struct Usage {
-    leases: usize,
+    guards: usize,
     idle_since: Instant,
     /// How many `GET` streams there have been. Only the last may read.
     readers: u64,
     reader: Option<Waker>,
 }
 
-/// A session that is in use, and so does not expire.
-pub(super) struct Lease(Arc<Open>);
+/// Keeps a session from expiring while a request or a stream uses it.
+pub(super) struct SessionGuard(Arc<OpenSession>);
 
-/// Takes a session's own messages, until a later reader takes its place: its connection may be dead.
-pub(super) struct Reader {
-    lease: Lease,
+/// Reads a session's outbox for a `GET` stream. A later stream replaces it, because the earlier
+/// stream's connection may be dead.
+pub(super) struct StreamReader {
+    guard: SessionGuard,
     number: u64,
 }
 
@@ -64,29 +68,29 @@ impl Sessions {
         if table.open.len() >= limits.sessions {
             return Err(Rejection::busy(format_args!("{} sessions are open", table.open.len())));
         }
-        let usage = Mutex::new(Usage { leases: 0, idle_since: Instant::now(), readers: 0, reader: None });
-        let open = Open { id: id.clone(), session, caller, most_idle: limits.session_idle, usage };
+        let usage = Mutex::new(Usage { guards: 0, idle_since: Instant::now(), readers: 0, reader: None });
+        let open = OpenSession { id: id.clone(), session, caller, max_idle: limits.session_idle, usage };
         table.open.insert(id.clone(), Arc::new(open));
-        if !std::mem::replace(&mut table.is_swept, true) {
+        if !std::mem::replace(&mut table.has_sweeper, true) {
             let period = (limits.session_idle / 8).clamp(Duration::from_millis(10), Duration::from_secs(30));
             tokio::spawn(sweep(Arc::downgrade(self), period));
         }
         Ok(id)
     }
 
-    /// Another caller's session is not told apart from none.
-    pub(super) fn find(&self, id: &HeaderValue, caller: Option<&str>) -> Result<Lease, Rejection> {
+    /// Another caller's session gets the same error as an unknown one, so that ids cannot be probed.
+    pub(super) fn find(&self, id: &HeaderValue, caller: Option<&str>) -> Result<SessionGuard, Rejection> {
         let table = lock(&self.0);
         let open = table.open.get(id).filter(|open| open.caller.as_deref() == caller && open.is_alive());
-        open.map(Lease::of).ok_or_else(|| {
+        open.map(SessionGuard::of).ok_or_else(|| {
             let message = "this session has ended or is unknown; send `initialize` without `Mcp-Session-Id`";
             Rejection::new(StatusCode::NOT_FOUND, message)
         })
     }
 
-    pub(super) fn end(&self, lease: &Lease) {
-        lock(&self.0).open.remove(&lease.0.id);
-        lease.0.close();
+    pub(super) fn end(&self, guard: &SessionGuard) {
+        lock(&self.0).open.remove(&guard.0.id);
+        guard.0.close();
     }
 
     pub(super) fn end_all(&self) {
@@ -103,7 +107,7 @@ async fn sweep(sessions: Weak<Sessions>, period: Duration) {
         let mut table = lock(&sessions.0);
         let ended: Vec<_> = table.open.extract_if(|_, open| !open.is_alive()).collect();
         let is_done = table.open.is_empty();
-        table.is_swept = !is_done;
+        table.has_sweeper = !is_done;
         drop(table);
         ended.iter().for_each(|(_, open)| open.close());
         if is_done {
@@ -120,62 +124,62 @@ fn new_id() -> Option<HeaderValue> {
     Some(id)
 }
 
-impl Open {
-    /// Its outbox closes when too much is left unread. The client must then start afresh, since it
-    /// has missed changes.
+impl OpenSession {
+    /// A session ends when it has been idle for too long, or when its outbox closes because too much
+    /// was left unread. In that case the client has missed notifications, and must initialize again.
     fn is_alive(&self) -> bool {
         let usage = lock(&self.usage);
-        (usage.leases > 0 || usage.idle_since.elapsed() < self.most_idle)
+        (usage.guards > 0 || usage.idle_since.elapsed() < self.max_idle)
             && !self.session.peer.outbox.is_closed()
     }
 
     fn close(&self) {
-        self.session.peer.close(Closed::new("the session has ended", None, Output::default()));
+        self.session.peer.close(Closed::new("the session has ended"));
     }
 }
 
-impl Lease {
-    fn of(open: &Arc<Open>) -> Self {
-        lock(&open.usage).leases += 1;
-        Lease(Arc::clone(open))
+impl SessionGuard {
+    fn of(open: &Arc<OpenSession>) -> Self {
+        lock(&open.usage).guards += 1;
+        SessionGuard(Arc::clone(open))
     }
 
     pub(super) fn session(&self) -> &Session {
         &self.0.session
     }
 
-    pub(super) fn into_reader(self) -> Reader {
+    pub(super) fn into_reader(self) -> StreamReader {
         let mut usage = lock(&self.0.usage);
         usage.readers += 1;
         let (number, earlier) = (usage.readers, usage.reader.take());
         drop(usage);
         earlier.into_iter().for_each(Waker::wake);
-        Reader { lease: self, number }
+        StreamReader { guard: self, number }
     }
 }
 
-impl Clone for Lease {
+impl Clone for SessionGuard {
     fn clone(&self) -> Self {
-        Lease::of(&self.0)
+        SessionGuard::of(&self.0)
     }
 }
 
-impl Drop for Lease {
+impl Drop for SessionGuard {
     fn drop(&mut self) {
         let mut usage = lock(&self.0.usage);
-        usage.leases -= 1;
+        usage.guards -= 1;
         usage.idle_since = Instant::now();
     }
 }
 
-impl Reader {
-    pub(super) fn poll_take(&self, cx: &mut Context<'_>, lines: &mut Vec<u8>) -> Poll<bool> {
-        let mut usage = lock(&self.lease.0.usage);
+impl StreamReader {
+    pub(super) fn poll_take(&self, cx: &mut Context<'_>, messages: &mut Messages) -> Poll<bool> {
+        let mut usage = lock(&self.guard.0.usage);
         if usage.readers != self.number {
             return Poll::Ready(false);
         }
         usage.reader = Some(cx.waker().clone());
-        // Still under the lock, so that a reader that has been replaced cannot take the new one's wake-up.
-        self.lease.session().peer.outbox.poll_take(cx, lines)
+        // The lock is still held, so that a replaced reader cannot overwrite the new reader's waker.
+        self.guard.session().peer.outbox.poll_take(cx, messages)
     }
 }

@@ -81,7 +81,7 @@ impl Mirror {
         };
         let text = match json {
             "true" | "false" => Some(json.into()),
-            _ => crate::connection::text(json).or_else(integer),
+            _ => crate::json::string_value(json).or_else(integer),
         };
         text.map(Some).ok_or_else(|| {
             format!(

@@ -126,7 +126,7 @@ fn every_gated_method_has_a_case() {
             }
         }
     }
-    assert!(gated.contains(&("src/client/methods.rs".into(), "tools_list".into())), "the search is broken");
+    assert!(gated.contains(&("src/client/api/mod.rs".into(), "tools_list".into())), "the search is broken");
     assert_no_faults(gated.iter().filter_map(|(path, method)| {
         let is_about = |error: &String| error.contains(path) && error.contains(&format!("::{method}`"));
         (!snapshots.iter().any(is_about)).then(|| format!("`{method}` in {path} has no case"))

@@ -1,13 +1,12 @@
 //! Bearer tokens, and the hook by which an application gets new ones.
 
-use std::fmt;
 use std::pin::Pin;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use http::{HeaderMap, HeaderValue, StatusCode};
+use http::HeaderValue;
 use tokio::sync::Mutex;
 
-use super::Fault;
+use crate::error::{Challenge, HttpFailure};
 
 /// Why a [`TokenSource`] failed. Its text becomes part of the call's error.
 pub type TokenError = Box<dyn std::error::Error + Send + Sync>;
@@ -44,51 +43,12 @@ pub trait TokenSource: Send + Sync + 'static {
     fn challenged(&self, challenge: Challenge) -> impl Future<Output = Result<bool, TokenError>> + Send;
 }
 
-/// A server's demand for other credentials.
-#[derive(Clone)]
-pub struct Challenge {
-    status: StatusCode,
-    www_authenticate: Option<String>,
-    attempt: u32,
-}
-
-impl Challenge {
-    pub(super) fn new(status: StatusCode, headers: &HeaderMap, attempt: u32) -> Self {
-        let values = headers.get_all(http::header::WWW_AUTHENTICATE).iter();
-        let values: Vec<_> = values.map(|value| String::from_utf8_lossy(value.as_bytes())).collect();
-        Challenge { status, www_authenticate: (!values.is_empty()).then(|| values.join(", ")), attempt }
-    }
-
-    /// 401 or 403.
-    pub fn status(&self) -> u16 {
-        self.status.as_u16()
-    }
-
-    /// The `WWW-Authenticate` header, as the server wrote it. Several are joined with commas.
-    pub fn www_authenticate(&self) -> Option<&str> {
-        self.www_authenticate.as_deref()
-    }
-
-    /// How often this request has now been refused, from 1.
-    pub fn attempt(&self) -> u32 {
-        self.attempt
-    }
-}
-
-/// Leaves out the header, in which a server may quote the token.
-impl fmt::Debug for Challenge {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut fields = f.debug_struct("Challenge");
-        fields.field("status", &self.status).field("attempt", &self.attempt).finish_non_exhaustive()
-    }
-}
-
-/// A [`TokenSource`] that is challenged by one request at a time.
+/// Wraps a [`TokenSource`], so that requests that are refused together challenge it only once.
 pub(super) struct Tokens {
-    source: Box<dyn Erased>,
+    source: Box<dyn DynTokenSource>,
     /// How many challenges the source has answered.
     answered: AtomicU64,
-    last_answer: Mutex<Result<bool, Fault>>,
+    last_answer: Mutex<Result<bool, HttpFailure>>,
 }
 
 impl Tokens {
@@ -96,20 +56,25 @@ impl Tokens {
         Tokens { source: Box::new(source), answered: AtomicU64::new(0), last_answer: Mutex::new(Ok(false)) }
     }
 
-    /// The `Authorization` header, and its age for [`challenge`](Self::challenge).
-    pub(super) async fn header(&self) -> Result<(Option<HeaderValue>, u64), Fault> {
-        let age = self.answered.load(Ordering::Acquire);
-        let token = self.source.token().await.map_err(|error| Fault::TokenSource(error.to_string()))?;
+    /// The `Authorization` header, and how many challenges had been answered when it was made.
+    pub(super) async fn header(&self) -> Result<(Option<HeaderValue>, u64), HttpFailure> {
+        let answered_before = self.answered.load(Ordering::Acquire);
+        let token = self.source.token().await.map_err(|error| HttpFailure::TokenSource(error.to_string()))?;
         let header = token.as_deref().map(bearer).transpose();
-        Ok((header.map_err(|mistake| Fault::TokenSource(mistake.to_owned()))?, age))
+        Ok((header.map_err(|cause| HttpFailure::TokenSource(cause.to_owned()))?, answered_before))
     }
 
-    /// Whether to send the request again.
-    pub(super) async fn challenge(&self, challenge: Challenge, age: u64) -> Result<bool, Fault> {
+    /// Returns whether to send the request again. If a challenge has been answered since the refused
+    /// header was made, that answer is used.
+    pub(super) async fn challenge(
+        &self,
+        challenge: Challenge,
+        answered_before: u64,
+    ) -> Result<bool, HttpFailure> {
         let mut last_answer = self.last_answer.lock().await;
-        if self.answered.load(Ordering::Acquire) == age {
+        if self.answered.load(Ordering::Acquire) == answered_before {
             let answer = self.source.challenged(challenge).await;
-            *last_answer = answer.map_err(|error| Fault::TokenSource(error.to_string()));
+            *last_answer = answer.map_err(|error| HttpFailure::TokenSource(error.to_string()));
             self.answered.fetch_add(1, Ordering::AcqRel);
         }
         last_answer.clone()
@@ -129,19 +94,20 @@ pub(super) fn bearer(token: &str) -> Result<HeaderValue, &'static str> {
     Ok(value)
 }
 
-type Answer<'a, T> = Pin<Box<dyn Future<Output = Result<T, TokenError>> + Send + 'a>>;
+type BoxedResult<'a, T> = Pin<Box<dyn Future<Output = Result<T, TokenError>> + Send + 'a>>;
 
-trait Erased: Send + Sync {
-    fn token(&self) -> Answer<'_, Option<String>>;
-    fn challenged(&self, challenge: Challenge) -> Answer<'_, bool>;
+/// [`TokenSource`] as a trait object.
+trait DynTokenSource: Send + Sync {
+    fn token(&self) -> BoxedResult<'_, Option<String>>;
+    fn challenged(&self, challenge: Challenge) -> BoxedResult<'_, bool>;
 }
 
-impl<T: TokenSource> Erased for T {
-    fn token(&self) -> Answer<'_, Option<String>> {
+impl<T: TokenSource> DynTokenSource for T {
+    fn token(&self) -> BoxedResult<'_, Option<String>> {
         Box::pin(TokenSource::token(self))
     }
 
-    fn challenged(&self, challenge: Challenge) -> Answer<'_, bool> {
+    fn challenged(&self, challenge: Challenge) -> BoxedResult<'_, bool> {
         Box::pin(TokenSource::challenged(self, challenge))
     }
 }

@@ -9,81 +9,75 @@ use tokio::sync::{oneshot, watch};
 use tokio::task::{AbortHandle, JoinSet};
 use tokio::time::{Instant, timeout};
 
-use super::conversation::{Conversation, lines};
 use super::exchange::Exchange;
-use super::outgoing::Outgoing;
-use super::{Endpoint, Fault, Owner};
-use crate::Error;
-use crate::connection::{Peer, Receiver, Responder, lock};
+use super::session::{Context, HttpSession};
+use super::{Endpoint, mirrors};
+use crate::connection::{Header, Kind, Messages, Peer, Queued};
+use crate::error::{Error, HttpFailure};
 use crate::protocol::method::Method;
-use crate::transport::target::CloseOnDrop;
+use crate::sync::lock;
+use crate::transport::link::{ClientEvents, CloseOnDrop};
 
-/// How long requests are held back for the server's own stream, on which their side effects may be
-/// sent. Some servers answer the `GET` only with their first event.
+/// How long requests wait for the server's `GET` stream to open, since notifications that they cause may
+/// be sent there. The wait is short, because some servers answer the `GET` only with their first event.
 const WAIT_FOR_STREAM: Duration = Duration::from_millis(250);
 
-/// What every task of a connection needs.
-pub(super) struct Shared {
-    pub endpoint: Endpoint,
-    pub peer: Arc<Peer>,
-    pub owner: Box<dyn Owner>,
-}
-
-/// Dropping it ends every task.
+/// The state of the task. Dropping it ends all the tasks that it has spawned.
 struct Driver {
-    conversation: Arc<Conversation>,
-    /// Each gives its request's id.
+    session: Arc<HttpSession>,
+    /// The requests in flight. Each task returns its request's id.
     exchanges: JoinSet<u64>,
     by_id: HashMap<u64, AbortHandle>,
     /// By URI. Each is closed once its `resources/unsubscribe` has been answered.
     unsubscribing: HashMap<String, watch::Sender<()>>,
-    /// [`Conversation::run`], for this one and those that are still ending.
+    /// The [`HttpSession::run`] of this session, and of earlier ones that are still ending.
     senders: JoinSet<()>,
+    /// The task that reads the server's `GET` stream.
     listener: JoinSet<()>,
 }
 
-/// Runs until the outbox is closed. `stopped` then says how long the farewell may take.
+/// Runs until the outbox is closed. `stopped` then says how long ending the session may take.
 pub(crate) async fn drive(
     endpoint: Endpoint,
     peer: Arc<Peer>,
-    owner: Box<dyn Owner>,
+    client: Box<dyn ClientEvents>,
     mut stopped: watch::Receiver<Option<Duration>>,
 ) {
-    lock(&peer.output).is_unquotable = true;
-    let shared = Arc::new(Shared { endpoint, peer, owner });
-    let _closer = CloseOnDrop(&shared.peer, &shared.owner);
+    lock(&peer.output).may_hold_secrets = true;
+    let context = Arc::new(Context { endpoint, peer, client });
+    let _closer = CloseOnDrop(&context.peer, &*context.client);
     let mut driver = Driver {
-        conversation: Conversation::new(&shared, 0, true),
+        session: HttpSession::new(&context, 0, false),
         exchanges: JoinSet::new(),
         by_id: HashMap::new(),
         unsubscribing: HashMap::new(),
         senders: JoinSet::new(),
         listener: JoinSet::new(),
     };
-    let mut draining = Box::pin(driver.drain(&shared.peer));
+    let mut draining = Box::pin(driver.drain(&context.peer));
     let is_drained = tokio::select! {
         biased;
         _ = stopped.changed() => false,
         () = &mut draining => true,
     };
-    shared.owner.closed();
-    let (began, patience) = (Instant::now(), stopped.borrow().unwrap_or_default());
+    context.client.closed();
+    let (began, grace) = (Instant::now(), stopped.borrow().unwrap_or_default());
     // Notifications that were queued before the stop are still due.
     if !is_drained {
-        let _ = timeout(patience, &mut draining).await;
+        let _ = timeout(grace, &mut draining).await;
     }
     drop(draining);
     driver.exchanges.shutdown().await;
     driver.retire();
-    let farewell = async { while driver.senders.join_next().await.is_some() {} };
-    let _ = timeout(patience.saturating_sub(began.elapsed()), farewell).await;
+    let ending = async { while driver.senders.join_next().await.is_some() {} };
+    let _ = timeout(grace.saturating_sub(began.elapsed()), ending).await;
     driver.senders.shutdown().await;
     driver.listener.shutdown().await;
 }
 
 impl Driver {
     async fn drain(&mut self, peer: &Peer) {
-        let mut batch = Vec::new();
+        let mut messages = Messages::default();
         loop {
             tokio::select! {
                 biased;
@@ -92,16 +86,15 @@ impl Driver {
                     Err(error) if error.is_panic() => self.fail_panicked(error.id()),
                     Err(_) => {}
                 },
-                is_open = peer.outbox.take(&mut batch) => {
+                is_open = peer.outbox.take(&mut messages) => {
                     if !is_open {
                         return;
                     }
-                    for line in lines(&batch) {
-                        let message = Outgoing::of(line);
-                        match message.id {
-                            Some(_) if peer.outbox.is_closed() => {}
-                            Some(id) => self.request(id, &message, line),
-                            None => self.notification(&message, line).await,
+                    for message in messages.iter() {
+                        match message.kind() {
+                            Kind::Request { .. } if peer.outbox.is_closed() => {}
+                            Kind::Request { id, header } => self.request(*id, header, message),
+                            _ => self.notification(message).await,
                         }
                     }
                 }
@@ -109,132 +102,120 @@ impl Driver {
         }
     }
 
-    /// The only code of the application's that an exchange runs is its token source.
+    /// Fails the call of an exchange that panicked. The only application code in one is the token source.
     fn fail_panicked(&mut self, task: tokio::task::Id) {
         for (id, _) in self.by_id.extract_if(|_, handle| handle.id() == task) {
-            self.conversation
-                .shared
+            self.session
+                .context
                 .peer
-                .settle(id, Err(Fault::TokenSource("it panicked".to_owned()).into()));
+                .calls
+                .complete(id, Err(HttpFailure::TokenSource("it panicked".to_owned()).into()));
         }
     }
 
-    fn request(&mut self, id: u64, message: &Outgoing<'_>, line: &[u8]) {
-        let method = message.method();
-        if matches!(method, Some(Method::Initialize | Method::Discover)) {
+    fn request(&mut self, id: u64, header: &Header, message: Queued<'_>) {
+        if header.is_handshake {
             self.retire();
-            self.conversation =
-                Conversation::new(&self.conversation.shared, id, method == Some(Method::Initialize));
+            self.session =
+                HttpSession::new(&self.session.context, id, header.method == Some(Method::Discover));
             while self.senders.try_join_next().is_some() {}
-            self.senders.spawn(Arc::clone(&self.conversation).run());
+            self.senders.spawn(Arc::clone(&self.session).run());
         }
-        let conversation = Arc::clone(&self.conversation);
-        match self.headers_for(id, message) {
-            Ok(headers) => {
-                let (exchange, body) = (Exchange { conversation, id, method }, line.to_vec());
-                let (earlier, later) = self.order(method, message);
-                let task = self.exchanges.spawn(async move {
-                    let _later = later;
-                    if let Some(earlier) = earlier {
-                        earlier.closed().await;
-                    }
-                    exchange.run(headers, body).await
-                });
-                self.by_id.insert(id, task);
+        let session = Arc::clone(&self.session);
+        let headers = match self.headers_for(header, message) {
+            Ok(headers) => headers,
+            Err(error) => return session.context.peer.calls.complete(id, Err(error)),
+        };
+        let (exchange, body) = (Exchange { session, id, method: header.method }, message.json().to_vec());
+        let (unsubscribing, unsubscribe_guard) = self.order_subscriptions(header.method, message);
+        let task = self.exchanges.spawn(async move {
+            let _guard = unsubscribe_guard;
+            if let Some(unsubscribing) = unsubscribing {
+                unsubscribing.closed().await;
             }
-            Err(error) => conversation.shared.peer.settle(id, Err(error)),
-        }
+            exchange.run(headers, body).await
+        });
+        self.by_id.insert(id, task);
     }
 
-    /// What a request must wait for, and what it must hold. A subscription that overtook the end of
-    /// the last one to its URI would be ended in that one's place.
-    fn order(
+    /// A `resources/subscribe` must not overtake an earlier `resources/unsubscribe` of the same URI,
+    /// which would then end the new subscription. So the first gets something to wait for, and the
+    /// second a guard to hold until it is answered.
+    fn order_subscriptions(
         &mut self,
         method: Option<Method>,
-        message: &Outgoing<'_>,
+        message: Queued<'_>,
     ) -> (Option<watch::Sender<()>>, Option<watch::Receiver<()>>) {
+        let uri = || message.item().unwrap_or_default();
         match method {
-            Some(Method::Subscribe) => (self.unsubscribing.get(message.uri()).cloned(), None),
+            Some(Method::Subscribe) => (self.unsubscribing.get(&*uri()).cloned(), None),
             Some(Method::Unsubscribe) => {
                 if self.unsubscribing.len() == self.unsubscribing.capacity() {
                     self.unsubscribing.retain(|_, pending| !pending.is_closed());
                 }
-                (None, Some(self.unsubscribing.entry(message.uri().to_owned()).or_default().subscribe()))
+                (None, Some(self.unsubscribing.entry(uri().into_owned()).or_default().subscribe()))
             }
             _ => (None, None),
         }
     }
 
-    fn headers_for(&self, id: u64, message: &Outgoing<'_>) -> Result<http::HeaderMap, Error> {
-        let conversation = &self.conversation;
-        // An id is taken before the gate is asked, so this one may have passed an earlier negotiation's.
-        if id < conversation.first_id {
-            return Err(Fault::Lapsed(None, None).into());
+    fn headers_for(&self, header: &Header, request: Queued<'_>) -> Result<http::HeaderMap, Error> {
+        let session = &self.session;
+        if session.is_expired.load(Ordering::Acquire) {
+            session.expire();
+            return Err(HttpFailure::Expired(None, None).into());
         }
-        if conversation.is_expired.load(Ordering::Acquire) {
-            conversation.lapse();
-            return Err(Fault::Lapsed(None, None).into());
-        }
-        let mut headers = conversation.headers(&http::Method::POST);
-        if !conversation.has_handshake {
-            message.mirror(&*conversation.shared.owner, &mut headers)?;
+        let mut headers = session.headers(&http::Method::POST);
+        if session.is_stateless {
+            mirrors::add_method(header, &mut headers);
+            mirrors::add_params(header, request, &*session.context.client, &mut headers)?;
         }
         Ok(headers)
     }
 
-    async fn notification(&mut self, message: &Outgoing<'_>, line: &[u8]) {
-        let conversation = Arc::clone(&self.conversation);
-        let is_due = match message.method() {
-            Some(Method::Initialized) => return Box::pin(self.finish_handshake(line)).await,
-            Some(Method::Cancelled) => {
-                let id = message.cancelled().unwrap_or_default();
-                // From 2026-07-28, closing the response is all there is to it.
-                self.by_id.remove(&id).inspect(AbortHandle::abort);
-                id > conversation.first_id && conversation.revision.get().is_some()
+    async fn notification(&mut self, message: Queued<'_>) {
+        let session = Arc::clone(&self.session);
+        let is_initialized = session.revision.get().is_some();
+        let is_due = match message.kind() {
+            Kind::Notification(Header { method: Some(Method::Initialized), .. }) => {
+                return Box::pin(self.finish_handshake(message)).await;
             }
-            _ => !conversation.has_handshake || conversation.revision.get().is_some(),
+            Kind::Cancellation { id } => {
+                // From 2026-07-28, closing the response is the cancellation, and no notification is sent.
+                self.by_id.remove(id).inspect(AbortHandle::abort);
+                // A request of an earlier session is unknown to this one.
+                is_initialized && *id > session.first_id
+            }
+            _ => session.is_stateless || is_initialized,
         };
         if is_due {
-            conversation.one_way.room().await;
-            conversation.one_way.push(|bytes| bytes.extend_from_slice(line));
+            session.outbox.wait_for_room().await;
+            session.outbox.forward(message);
         }
     }
 
-    /// Nothing else is sent meanwhile, since requests on other connections could overtake it.
-    async fn finish_handshake(&mut self, initialized: &[u8]) {
-        let conversation = &self.conversation;
-        conversation.shared.peer.revision().inspect(|agreed| _ = conversation.revision.set(*agreed));
-        if !conversation.tell(initialized.to_vec()).await {
-            return conversation.is_expired.store(true, Ordering::Release);
+    /// Posts `notifications/initialized`, and opens the server's stream. Nothing else is sent meanwhile,
+    /// since a request on another TCP connection could overtake the notification.
+    async fn finish_handshake(&mut self, initialized: Queued<'_>) {
+        let session = &self.session;
+        session.context.peer.revision().inspect(|agreed| _ = session.revision.set(*agreed));
+        if !session.post_one_way(initialized).await {
+            return session.is_expired.store(true, Ordering::Release);
         }
         let (tried, was_tried) = oneshot::channel();
-        self.listener.spawn(Arc::clone(conversation).listen(tried));
+        self.listener.spawn(Arc::clone(session).listen(tried));
         let _ = timeout(WAIT_FOR_STREAM, was_tried).await;
     }
 
-    /// Ends the conversation. Its exchanges go on, and each learns its own fate from the server.
+    /// Ends the session. Its requests in flight go on, and each gets whatever the server answers.
     fn retire(&mut self) {
-        let Conversation { shared, revision, one_way, is_replaced, .. } = &*self.conversation;
+        let HttpSession { context, revision, outbox, is_replaced, .. } = &*self.session;
         is_replaced.store(true, Ordering::Release);
-        // A session that was never begun is ended in the revision that its server chose.
-        shared.peer.revision().inspect(|agreed| _ = revision.set(*agreed));
-        shared.peer.cancel_incoming();
-        one_way.close();
+        // If the handshake was never finished, the `DELETE` still needs the revision that the server chose.
+        context.peer.revision().inspect(|agreed| _ = revision.set(*agreed));
+        context.peer.incoming.cancel_all();
+        outbox.close();
         self.listener.abort_all();
         while self.listener.try_join_next().is_some() {}
-    }
-}
-
-impl Receiver for Box<dyn Owner> {
-    fn request(&self, method: &str, params: &str, responder: Responder) {
-        (**self).request(method, params, responder);
-    }
-
-    fn notification(&self, method: &str, params: &str) {
-        (**self).notification(method, params);
-    }
-
-    fn closed(&self) {
-        (**self).closed();
     }
 }

@@ -7,18 +7,17 @@ use http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE};
 use http::{HeaderMap, HeaderValue, Method, StatusCode};
 use reqwest::{Body, Response, Url, redirect};
 
+use super::Http;
 use super::auth::Tokens;
-use super::error::root_cause;
-use super::{Challenge, Fault, Http};
-use crate::Error;
+use crate::error::{Challenge, Error, HttpFailure, root_cause};
 use crate::transport::http::headers::{EVENT_STREAM, JSON};
 
 /// How often one request is sent again after a challenge.
 const MAX_RETRIES: u32 = 3;
 const MAX_REDIRECTS: usize = 5;
-/// Node.js and uvicorn close a connection after 5 idle seconds. A request that crosses with that
-/// would be lost, and we could not know that it did not run.
-const IDLE: Duration = Duration::from_secs(4);
+/// Node.js and uvicorn close a connection after 5 idle seconds. We drop it sooner, because a request
+/// that is sent just as it closes is lost, and we could not know that it did not run.
+const POOL_IDLE_TIMEOUT: Duration = Duration::from_secs(4);
 
 pub(crate) struct Endpoint {
     client: reqwest::Client,
@@ -28,8 +27,8 @@ pub(crate) struct Endpoint {
 }
 
 impl Endpoint {
-    pub(crate) fn new(http: &Http) -> Result<Self, Fault> {
-        let url = http.url.clone().map_err(Fault::Setup)?;
+    pub(crate) fn new(http: &Http) -> Result<Self, HttpFailure> {
+        let url = http.url.clone().map_err(HttpFailure::Setup)?;
         let client = match &http.client {
             Some(client) => client.clone(),
             None => build_client(&url, http)?,
@@ -55,13 +54,13 @@ impl Endpoint {
         headers
     }
 
-    /// Gives any response but a challenge or a redirect.
+    /// Returns the response whatever its status, except that 401, 403 and a redirect are errors.
     pub(super) async fn send(
         &self,
         method: Method,
         headers: HeaderMap,
         body: Option<Vec<u8>>,
-    ) -> Result<Response, Fault> {
+    ) -> Result<Response, HttpFailure> {
         let mut request = reqwest::Request::new(method, self.url.clone());
         (*request.headers_mut(), *request.body_mut()) = (headers, body.map(Body::from));
         match &self.tokens {
@@ -70,55 +69,59 @@ impl Endpoint {
         }
     }
 
-    async fn send_with(&self, tokens: &Tokens, mut request: reqwest::Request) -> Result<Response, Fault> {
+    async fn send_with(
+        &self,
+        tokens: &Tokens,
+        mut request: reqwest::Request,
+    ) -> Result<Response, HttpFailure> {
         let mut attempt = 0;
         loop {
             attempt += 1;
             let (method, again) = (request.method().clone(), request.try_clone());
-            let (header, age) = tokens.header().await?;
+            let (header, answered_before) = tokens.header().await?;
             header.into_iter().for_each(|header| _ = request.headers_mut().insert(AUTHORIZATION, header));
             let challenge = match self.execute(request, attempt).await {
-                Err(Fault::Denied(challenge)) => challenge,
+                Err(HttpFailure::Denied(challenge)) => challenge,
                 outcome => return outcome,
             };
-            // Nobody should be asked to sign in for a farewell, or for a stream that the server does not offer.
+            // Nobody should be asked to sign in for the `DELETE` that ends a session, or for a stream that the server does not offer.
             let is_worth_asking =
                 method == Method::POST || (method == Method::GET && challenge.status() == 401);
             match again.filter(|_| is_worth_asking && attempt <= MAX_RETRIES) {
-                Some(again) if tokens.challenge(challenge.clone(), age).await? => request = again,
-                _ => return Err(Fault::Denied(challenge)),
+                Some(again) if tokens.challenge(challenge.clone(), answered_before).await? => request = again,
+                _ => return Err(HttpFailure::Denied(challenge)),
             }
         }
     }
 
-    async fn execute(&self, request: reqwest::Request, attempt: u32) -> Result<Response, Fault> {
+    async fn execute(&self, request: reqwest::Request, attempt: u32) -> Result<Response, HttpFailure> {
         let response = self.client.execute(request).await.map_err(|error| match error.is_connect() {
-            true => Fault::Unreachable {
+            true => HttpFailure::Unreachable {
                 origin: self.url.origin().ascii_serialization(),
                 cause: root_cause(error),
             },
-            false => Fault::cut(error),
+            false => HttpFailure::disconnected(error),
         })?;
-        let has_left = *response.url() != self.url && response.url().origin() != self.url.origin();
+        let has_left_origin = *response.url() != self.url && response.url().origin() != self.url.origin();
         match response.status() {
-            status if status.is_redirection() || has_left => Err(Fault::Redirected),
+            status if status.is_redirection() || has_left_origin => Err(HttpFailure::Redirected),
             status @ (StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) => {
-                Err(Fault::Denied(Challenge::new(status, response.headers(), attempt)))
+                Err(HttpFailure::Denied(Challenge::new(status, response.headers(), attempt)))
             }
             _ => Ok(response),
         }
     }
 }
 
-/// A whole body, which is given up as soon as it is known to be longer than `most` bytes.
-pub(super) async fn read_body(mut response: Response, most: usize) -> Result<Vec<u8>, Error> {
-    let too_large = || Error::LimitExceeded { limit: "message_bytes", most };
-    if response.content_length().is_some_and(|length| length > most as u64) {
+/// A whole body, which is given up as soon as it is known to be longer than `max_bytes`.
+pub(super) async fn read_body(mut response: Response, max_bytes: usize) -> Result<Vec<u8>, Error> {
+    let too_large = || Error::LimitExceeded { limit: "message_bytes", most: max_bytes };
+    if response.content_length().is_some_and(|length| length > max_bytes as u64) {
         return Err(too_large());
     }
     let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(Fault::cut)? {
-        if body.len() + chunk.len() > most {
+    while let Some(chunk) = response.chunk().await.map_err(HttpFailure::disconnected)? {
+        if body.len() + chunk.len() > max_bytes {
             return Err(too_large());
         }
         body.extend_from_slice(&chunk);
@@ -126,8 +129,8 @@ pub(super) async fn read_body(mut response: Response, most: usize) -> Result<Vec
     Ok(body)
 }
 
-fn build_client(url: &Url, http: &Http) -> Result<reqwest::Client, Fault> {
-    let mut builder = reqwest::Client::builder().pool_idle_timeout(IDLE).user_agent(concat!(
+fn build_client(url: &Url, http: &Http) -> Result<reqwest::Client, HttpFailure> {
+    let mut builder = reqwest::Client::builder().pool_idle_timeout(POOL_IDLE_TIMEOUT).user_agent(concat!(
         env!("CARGO_PKG_NAME"),
         "/",
         env!("CARGO_PKG_VERSION")
@@ -156,6 +159,6 @@ fn build_client(url: &Url, http: &Http) -> Result<reqwest::Client, Fault> {
     builder.redirect(redirects).referer(false).build().map_err(unusable)
 }
 
-fn unusable(error: reqwest::Error) -> Fault {
-    Fault::Setup(format!("the HTTP client could not be set up: {}", root_cause(error)))
+fn unusable(error: reqwest::Error) -> HttpFailure {
+    HttpFailure::Setup(format!("the HTTP client could not be set up: {}", root_cause(error)))
 }

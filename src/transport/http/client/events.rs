@@ -7,31 +7,30 @@ use http::HeaderValue;
 use reqwest::Response;
 use sse_core::{MessageEvent, SseDecoder, SseEvent};
 
-use super::Fault;
-use crate::Error;
+use crate::error::{Error, HttpFailure};
 
 /// How long to wait before reconnecting, unless the server says.
-const USUAL_RETRY: Duration = Duration::from_secs(1);
+const DEFAULT_RETRY: Duration = Duration::from_secs(1);
 /// A `retry` of 0 must not make us spin.
-const LEAST_RETRY: Duration = Duration::from_millis(20);
+const MIN_RETRY: Duration = Duration::from_millis(20);
 
 pub(super) struct Events {
     response: Response,
     decoder: SseDecoder,
     /// What has arrived and not been decoded.
     unread: bytes::Bytes,
-    most_bytes: usize,
+    max_bytes: usize,
     /// How long the server wants us to wait before reconnecting.
     pub retry: Duration,
 }
 
 impl Events {
-    pub(super) fn new(response: Response, most_bytes: usize) -> Self {
-        let decoder = SseDecoder::with_limit(NonZeroUsize::new(most_bytes).unwrap_or(NonZeroUsize::MIN));
-        Events { response, decoder, unread: bytes::Bytes::new(), most_bytes, retry: USUAL_RETRY }
+    pub(super) fn new(response: Response, max_bytes: usize) -> Self {
+        let decoder = SseDecoder::with_limit(NonZeroUsize::new(max_bytes).unwrap_or(NonZeroUsize::MIN));
+        Events { response, decoder, unread: bytes::Bytes::new(), max_bytes, retry: DEFAULT_RETRY }
     }
 
-    /// Goes on with another response. Half an event is forgotten, and the server sends it again.
+    /// Continues with another response. A partly received event is dropped, and the server sends it again.
     pub(super) fn resume(&mut self, response: Response) {
         self.decoder.reconnect();
         self.unread.clear();
@@ -52,13 +51,11 @@ impl Events {
         loop {
             match self.decoder.next(&mut self.unread) {
                 Some(Ok(SseEvent::Message(event))) => return Ok(Some(event)),
-                Some(Ok(SseEvent::Retry(ms))) => {
-                    self.retry = Duration::from_millis(ms.into()).max(LEAST_RETRY)
-                }
+                Some(Ok(SseEvent::Retry(ms))) => self.retry = Duration::from_millis(ms.into()).max(MIN_RETRY),
                 Some(Err(_)) => {
-                    return Err(Error::LimitExceeded { limit: "message_bytes", most: self.most_bytes });
+                    return Err(Error::LimitExceeded { limit: "message_bytes", most: self.max_bytes });
                 }
-                None => match self.response.chunk().await.map_err(Fault::cut)? {
+                None => match self.response.chunk().await.map_err(HttpFailure::disconnected)? {
                     Some(chunk) => self.unread = chunk,
                     None => return Ok(None),
                 },

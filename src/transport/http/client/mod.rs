@@ -1,33 +1,28 @@
 //! The client's end of Streamable HTTP.
 //!
-//! The [`driver`] takes each message from the outbox. A request becomes an [`exchange`], and all else
-//! goes through the [`conversation`] that the last handshake began. Nothing here negotiates: when
-//! the server has forgotten or outgrown the negotiation, the [`Owner`] is told.
+//! The [`driver`] takes each message from the outbox. A request becomes an [`exchange`]: one `POST` and
+//! its response. Everything else goes through the [`session`] that the last handshake began.
 
 mod auth;
-mod conversation;
 mod driver;
 mod endpoint;
-mod error;
 mod events;
 mod exchange;
-mod outgoing;
+mod mirrors;
+mod session;
 
 use std::fmt;
 use std::sync::Arc;
-use std::time::Duration;
 
-pub use auth::{Challenge, TokenError, TokenSource};
+pub use auth::{TokenError, TokenSource};
 pub(crate) use driver::drive;
 pub(crate) use endpoint::Endpoint;
-pub(crate) use error::Fault;
-pub use error::HttpError;
 use http::header::{ACCEPT, AUTHORIZATION, CONTENT_LENGTH, CONTENT_TYPE, TRANSFER_ENCODING};
 use http::{HeaderMap, HeaderName, HeaderValue};
 use reqwest::Url;
 
-use super::headers::{self, Mirror};
-use crate::connection::Receiver;
+use super::headers;
+use crate::error::HttpFailure;
 
 /// A server at a URL, to be reached over Streamable HTTP.
 ///
@@ -47,26 +42,12 @@ use crate::connection::Receiver;
 #[derive(Clone)]
 #[must_use]
 pub struct Http {
-    /// The first mistake takes the URL's place.
+    /// If the URL, a header or the token is not valid, this holds the first such error instead.
     url: Result<Url, String>,
     headers: HeaderMap,
     tokens: Option<Arc<auth::Tokens>>,
     client: Option<reqwest::Client>,
     configure: Option<Arc<dyn Fn(reqwest::ClientBuilder) -> reqwest::ClientBuilder + Send + Sync>>,
-}
-
-/// What the transport needs from the layer that negotiates.
-pub(crate) trait Owner: Receiver + Send {
-    /// How long a message may take that no caller can give up.
-    fn timeout(&self) -> Duration;
-    /// The arguments of this tool that are mirrored in headers.
-    fn mirrors(&self, tool: &str) -> Vec<Mirror>;
-    /// The server has answered a handshake, with a session id or without.
-    fn greeted(&self, has_session: bool);
-    /// The negotiation no longer holds, and a new one is needed.
-    fn lapsed(&self);
-    /// Notifications may have been lost, and if `for_good`, no more will come.
-    fn interrupted(&self, for_good: bool);
 }
 
 impl Http {
@@ -85,7 +66,7 @@ impl Http {
     pub fn header(mut self, name: impl AsRef<str>, value: impl AsRef<str>) -> Self {
         match parse_header(name.as_ref(), value.as_ref()) {
             Ok((name, value)) => _ = self.headers.append(name, value),
-            Err(mistake) => self.url = self.url.and(Err(mistake)),
+            Err(cause) => self.url = self.url.and(Err(cause)),
         }
         self
     }
@@ -94,7 +75,7 @@ impl Http {
     pub fn bearer_token(mut self, token: impl AsRef<str>) -> Self {
         match auth::bearer(token.as_ref()) {
             Ok(value) => _ = self.headers.insert(AUTHORIZATION, value),
-            Err(mistake) => self.url = self.url.and(Err(mistake.to_owned())),
+            Err(cause) => self.url = self.url.and(Err(cause.to_owned())),
         }
         self
     }
@@ -130,7 +111,7 @@ impl Http {
     ///
     /// With the first that is not valid, as `connect` would.
     pub fn validate(&self) -> Result<(), crate::Error> {
-        self.url.as_ref().map(drop).map_err(|mistake| Fault::Setup(mistake.clone()).into())
+        self.url.as_ref().map(drop).map_err(|cause| HttpFailure::Setup(cause.clone()).into())
     }
 
     /// Whether a request may have to wait for someone to sign in.
@@ -139,7 +120,7 @@ impl Http {
     }
 }
 
-/// A mistake quotes no name that is not valid, since that may be a whole line with its secret.
+/// The error never quotes an invalid name, since that may be a whole header line with its secret.
 fn parse_header(name: &str, value: &str) -> Result<(HeaderName, HeaderValue), String> {
     use headers::{LAST_EVENT_ID, METHOD, NAME, PROTOCOL_VERSION, SESSION_ID};
 

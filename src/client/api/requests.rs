@@ -1,0 +1,230 @@
+//! The work behind the client's methods, apart from calling a tool.
+
+use serde_json::Value;
+
+use super::arguments::prompt_arguments;
+use super::call::{Call, Operation};
+use crate::caps::Logging;
+use crate::client::catalog::{Filtered, drift_for, keep_usable, read_list, read_page};
+use crate::client::handle::Handle;
+use crate::client::request::{Sender, single_param};
+use crate::client::session::Era;
+use crate::client::subscription::{Event, Feed, ListChanged, Subscription, Topic, decode_params};
+use crate::error::Error;
+use crate::negotiation::{Drift, ItemKind, Message, Requirement};
+use crate::protocol::method::Method;
+use crate::protocol::{
+    CompleteParams, CompleteResult, Completion, GetPromptResult, ListPromptsResult,
+    ListResourceTemplatesResult, ListResourcesResult, ListToolsResult, LogLevel, LogMessage, Prompt,
+    ReadResourceResult, Resource, ResourceTemplate, ResourceUpdated, Shape, Tool,
+};
+use crate::{Capability, Role};
+
+pub(super) fn tools_list(handle: &Handle) -> Call<Vec<Tool>> {
+    Call::new(handle, Method::ToolsList.name(), |Operation { catalog, mut sender }| async move {
+        let (mut tools, _) = catalog.relist::<ListToolsResult>(&mut sender).await?;
+        keep_usable::<ListToolsResult>(&sender, &mut tools).map(|()| tools)
+    })
+}
+
+pub(super) fn tools_list_page(handle: &Handle, cursor: Option<&str>) -> Call<ListToolsResult> {
+    let cursor = cursor.map(str::to_owned);
+    Call::new(handle, Method::ToolsList.name(), |Operation { catalog, mut sender }| async move {
+        catalog.tools_page(&mut sender, cursor.as_deref()).await
+    })
+}
+
+pub(super) fn prompts_list(handle: &Handle) -> Call<Vec<Prompt>> {
+    Call::new(handle, Method::PromptsList.name(), |Operation { catalog, mut sender }| async move {
+        let (mut prompts, _) = catalog.relist::<ListPromptsResult>(&mut sender).await?;
+        keep_usable::<ListPromptsResult>(&sender, &mut prompts).map(|()| prompts)
+    })
+}
+
+pub(super) fn prompts_list_page(handle: &Handle, cursor: Option<&str>) -> Call<ListPromptsResult> {
+    page(handle, cursor)
+}
+
+pub(super) fn prompts_get(
+    handle: &Handle,
+    name: String,
+    arguments: serde_json::Result<Value>,
+) -> Call<GetPromptResult> {
+    Call::new(handle, Method::PromptsGet.name(), |mut operation| async move {
+        let arguments = prompt_arguments(arguments)?;
+        operation.call(Message::Prompt { name: &name, arguments: Some(&arguments) }, "").await
+    })
+}
+
+pub(super) fn resources_list(handle: &Handle) -> Call<Vec<Resource>> {
+    list::<ListResourcesResult>(handle)
+}
+
+pub(super) fn resources_list_page(handle: &Handle, cursor: Option<&str>) -> Call<ListResourcesResult> {
+    page(handle, cursor)
+}
+
+pub(super) fn templates_list(handle: &Handle) -> Call<Vec<ResourceTemplate>> {
+    list::<ListResourceTemplatesResult>(handle)
+}
+
+pub(super) fn templates_list_page(
+    handle: &Handle,
+    cursor: Option<&str>,
+) -> Call<ListResourceTemplatesResult> {
+    page(handle, cursor)
+}
+
+/// Every page of a list that the record does not hold.
+fn list<P: Filtered + 'static>(handle: &Handle) -> Call<Vec<P::Item>> {
+    Call::new(handle, P::METHOD.name(), |mut operation| async move {
+        operation.catch_up(P::METHOD).await?;
+        let mut items = read_list::<P>(&mut operation.sender).await?.items;
+        keep_usable::<P>(&operation.sender, &mut items).map(|()| items)
+    })
+}
+
+fn page<P: Filtered + 'static>(handle: &Handle, cursor: Option<&str>) -> Call<P> {
+    let cursor = cursor.map(str::to_owned);
+    Call::new(handle, P::METHOD.name(), |mut operation| async move {
+        usable_page(&mut operation, cursor.as_deref()).await
+    })
+}
+
+/// One page of prompts, resources or templates, with only what the handle may use.
+pub(super) async fn usable_page<P: Filtered>(
+    operation: &mut Operation,
+    cursor: Option<&str>,
+) -> Result<P, Error> {
+    match P::METHOD {
+        Method::PromptsList => operation.catalog.refresh(ItemKind::Prompt).await?,
+        method => operation.catch_up(method).await?,
+    }
+    let (mut page, _) = read_page::<P>(&mut operation.sender, cursor).await?;
+    keep_usable::<P>(&operation.sender, page.items()).map(|()| page)
+}
+
+pub(super) fn resources_read(handle: &Handle, uri: String) -> Call<ReadResourceResult> {
+    Call::new(handle, Method::ResourcesRead.name(), |mut operation| async move {
+        operation.call(Message::Resource(Method::ResourcesRead, &uri), "").await
+    })
+}
+
+pub(super) fn resources_subscribe(handle: &Handle, uri: String) -> Call<Subscription<ResourceUpdated>> {
+    // An update may name a part of the resource that the policy does not allow.
+    let decode = |event, sender: &Sender| {
+        let is_allowed = |uri| sender.with_gate(|gate, _| gate.effective().resource(uri).is_ok());
+        let update: ResourceUpdated = decode_params(event, sender)?;
+        is_allowed(&update.uri).then_some(update)
+    };
+    Call::new(handle, Method::Subscribe.name(), move |operation| async move {
+        Ok(Subscription::new(
+            operation.subscribe(Method::ResourceUpdated, Topic::Resource(uri)).await?,
+            decode,
+        ))
+    })
+}
+
+pub(super) fn list_changed(handle: &Handle, notification: Method) -> Call<Subscription<ListChanged>> {
+    Call::new(handle, Method::Listen.name(), move |operation| async move {
+        Ok(Subscription::new(
+            operation.subscribe(notification, Topic::Every(notification)).await?,
+            decode_params,
+        ))
+    })
+}
+
+pub(super) fn complete(handle: &Handle, params: CompleteParams) -> Call<Completion> {
+    Call::new(handle, Method::Complete.name(), |mut operation| async move {
+        Ok(usable_completions(&mut operation, params).await?.completion)
+    })
+}
+
+/// Asks for completions, and keeps those that lead to a URI that the handle may read.
+pub(super) async fn usable_completions(
+    operation: &mut Operation,
+    mut params: CompleteParams,
+) -> Result<CompleteResult, Error> {
+    if !params.extra.is_empty() {
+        return Err(Error::InvalidCall(
+            "the policy cannot judge unknown parameters; leave `extra` empty".to_owned(),
+        ));
+    }
+    params.shape(operation.sender.session.state().revision);
+    let mut result: CompleteResult = operation.call(Message::Complete(&params), "").await?;
+    let Completion { values, total, .. } = &mut result.completion;
+    let received = values.len();
+    operation
+        .sender
+        .with_gate(|gate, _| values.retain(|value| gate.effective().shows_completion(&params, value)));
+    // The server's total counts the values that are hidden.
+    total.take_if(|_| values.len() < received);
+    Ok(result)
+}
+
+pub(super) fn set_level(handle: &Handle, level: LogLevel) -> Call<()> {
+    Call::new(handle, Method::SetLevel.name(), move |mut operation| async move {
+        let era = operation.sender.with_gate(|gate, state| {
+            gate.check_revision()?;
+            gate.effective().capability(Role::Server, Logging::NAME).map(|()| state.era.clone())
+        })?;
+        if matches!(era, Era::Handshake) {
+            operation.send(Message::Plain(Method::SetLevel), &single_param("level", &level)).await?;
+        }
+        operation.sender.session.update(|state| state.log_level = Some(level));
+        Ok(())
+    })
+}
+
+pub(super) fn logging_messages(handle: &Handle) -> Subscription<LogMessage> {
+    Subscription::new(passive_feed(handle, Topic::Every(Method::Log)), decode_params)
+}
+
+pub(super) fn ping(handle: &Handle) -> Call<()> {
+    Call::new(handle, Method::Ping.name(), |mut operation| async move {
+        operation.send(Message::Plain(Method::Ping), "").await
+    })
+}
+
+pub(super) fn elicitation_complete(handle: &Handle) -> Subscription<String> {
+    #[derive(serde::Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Params {
+        elicitation_id: String,
+    }
+    let decode =
+        |event, sender: &Sender| decode_params(event, sender).map(|params: Params| params.elicitation_id);
+    Subscription::new(passive_feed(handle, Topic::Every(Method::ElicitationComplete)), decode)
+}
+
+/// An extension's notification. `params` is its JSON text, or why it has none.
+pub(super) fn notify(
+    handle: &Handle,
+    method: &'static str,
+    needs: Vec<Requirement>,
+    params: Result<String, String>,
+) -> Call<()> {
+    Call::new(handle, method, move |Operation { catalog, mut sender }| async move {
+        let (message, params) = (Message::Extension(method, &needs), params.map_err(Error::InvalidCall)?);
+        catalog.catch_up(&mut sender, message).await?;
+        sender.notify(message, &params).await
+    })
+}
+
+pub(super) fn drift(handle: &Handle) -> Subscription<Drift> {
+    let decode = |event, sender: &Sender| match event {
+        Event::Drift(drift) => Some(drift_for(sender, *drift)),
+        Event::Json(_) => None,
+    };
+    Subscription::new(passive_feed(handle, Topic::Drift), decode)
+}
+
+pub(super) fn recheck(handle: &Handle) -> Call<Vec<Drift>> {
+    Call::new(handle, Method::ToolsList.name(), |Operation { catalog, sender }| async move {
+        Ok(catalog.recheck().await?.into_iter().map(|drift| drift_for(&sender, drift)).collect())
+    })
+}
+
+fn passive_feed(handle: &Handle, topic: Topic) -> Feed {
+    Feed::passive(&handle.connection.router, handle.sender(), topic)
+}

@@ -1,0 +1,281 @@
+//! Tool calls that run as tasks, in the core system of 2025-11-25 and in the extension that follows it.
+
+use std::collections::HashSet;
+use std::fmt;
+use std::marker::PhantomData;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::arguments::ToolCall;
+use super::call::{Call, Operation};
+use crate::Capability;
+use crate::capability::{Invariant, Sealed};
+use crate::caps::bounds::{BuiltIn, CancelsTasks, HasTaskSystem, HasTasksList, HasTools};
+use crate::caps::{TasksCancel, TasksExtension, TasksRequestsToolsCall};
+use crate::client::catalog::{ListTasksResult, read_list};
+use crate::client::handle::{Client, Handle};
+use crate::client::request::single_param;
+use crate::client::subscription::{Feed, Subscription, Topic, decode_params};
+use crate::error::Error;
+use crate::negotiation::{Message, TaskSystemKind};
+use crate::protocol::method::Method;
+use crate::protocol::{CallToolResult, ResultType, RpcError, TaskState, TaskStatus, from_peer};
+
+const DEFAULT_POLL_INTERVAL: Duration = Duration::from_millis(500);
+const MIN_POLL_INTERVAL: Duration = Duration::from_millis(20);
+
+/// The marker of a way to run a tool as a task: [`TasksRequestsToolsCall`] in 2025-11-25, and
+/// [`TasksExtension`] from 2026-07-28.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a task system",
+    label = "use `TasksRequestsToolsCall` (2025-11-25) or `TasksExtension` (from 2026-07-28)"
+)]
+pub trait TaskSystem: Capability + BuiltIn {
+    /// What cancelling needs in this system.
+    type Cancel: Capability;
+}
+
+#[diagnostic::do_not_recommend]
+impl Sealed for TasksRequestsToolsCall {}
+
+#[diagnostic::do_not_recommend]
+impl TaskSystem for TasksRequestsToolsCall {
+    type Cancel = TasksCancel;
+}
+
+#[diagnostic::do_not_recommend]
+impl Sealed for TasksExtension {}
+
+#[diagnostic::do_not_recommend]
+impl TaskSystem for TasksExtension {
+    type Cancel = TasksExtension;
+}
+
+/// A tool call that goes on at the server, in task system `M`, on a session that has `S`.
+///
+/// Dropping it does not cancel the task: [`Client::task`] finds it again by its id.
+pub struct Task<M, S> {
+    handle: Arc<Handle>,
+    started: Started,
+    proof: Invariant<(M, S)>,
+}
+
+/// How the server answered a call that asked for a task.
+#[derive(Clone)]
+enum Started {
+    Task(RemoteTask),
+    /// With the extension, the server may give the result at once and make no task.
+    Result(Box<CallToolResult>),
+}
+
+/// A task at the server. It stays in the system that it was started in, whatever is negotiated later.
+#[derive(Clone)]
+struct RemoteTask {
+    id: String,
+    system: TaskSystemKind,
+}
+
+#[rustfmt::skip] // A `where` on its own line adds three lines to each error that quotes it.
+impl<S, V> Client<S, V> {
+    /// Calls a tool as a task, in the task system `M`.
+    ///
+    /// Progress is reported only until the task exists. After that, see [`Task::updates`].
+    ///
+    /// ```
+    /// # use mcp_typestate::caps::{TasksExtension, Tools};
+    /// # async fn run(client: mcp_typestate::Client<(Tools, TasksExtension)>) -> Result<(), mcp_typestate::Error> {
+    /// let task = client.tools_call_as_task::<TasksExtension>("research", serde_json::json!({"topic": "tides"})).await?;
+    /// let report = task.result().timeout(std::time::Duration::from_secs(3600)).await?;
+    /// # Ok(()) }
+    /// ```
+    pub fn tools_call_as_task<M: TaskSystem>(&self, name: impl AsRef<str>, arguments: impl Serialize) -> Call<Task<M, S>> where S: HasTaskSystem<M> + HasTools {
+        let (call, handle, system) = (ToolCall::new(name.as_ref(), &arguments), Arc::clone(&self.handle), kind_of::<M>());
+        Call::new(&self.handle, Method::ToolsCall.name(), move |mut operation| async move {
+            let started = Started::new(&mut operation, &call?, system).await?;
+            Ok(Task { handle, started, proof: PhantomData })
+        })
+    }
+
+    /// A task that was started earlier, by its [`id`](Task::id). Nothing is sent.
+    pub fn task<M: TaskSystem>(&self, id: impl Into<String>) -> Task<M, S> where S: HasTaskSystem<M> {
+        let started = Started::Task(RemoteTask { id: id.into(), system: kind_of::<M>() });
+        Task { handle: Arc::clone(&self.handle), started, proof: PhantomData }
+    }
+
+    /// The server's tasks, from every page. Only 2025-11-25 has this.
+    pub fn tasks_list(&self) -> Call<Vec<TaskState>> where S: HasTasksList {
+        Call::new(&self.handle, Method::TasksList.name(), |mut operation| async move {
+            operation.catch_up(Method::TasksList).await?;
+            Ok(read_list::<ListTasksResult>(&mut operation.sender).await?.items)
+        })
+    }
+}
+
+#[rustfmt::skip] // A `where` on its own line adds three lines to each error that quotes it.
+impl<M: TaskSystem, S> Task<M, S> {
+    /// The task's id, unless the server answered at once and made no task.
+    pub fn id(&self) -> Option<&str> {
+        match &self.started {
+            Started::Task(task) => Some(&task.id),
+            Started::Result(_) => None,
+        }
+    }
+
+    /// Where the task stands now.
+    pub fn state(&self) -> Call<TaskState> {
+        self.started.clone().state(&self.handle)
+    }
+
+    /// Waits for the tool's result, answering the server's questions on the way.
+    ///
+    /// The client's default timeout applies unless you set one. The task outlives a timeout, and
+    /// this can be called again.
+    pub fn result(&self) -> Call<CallToolResult> {
+        self.started.clone().result(&self.handle)
+    }
+
+    /// Follows the states that the server reports. It need not report any, so do not wait on this alone.
+    pub fn updates(&self) -> Call<Subscription<TaskState>> {
+        self.started.clone().updates(&self.handle)
+    }
+
+    /// Asks the server to stop the task.
+    pub fn cancel(&self) -> Call<()> where S: CancelsTasks<M::Cancel> {
+        self.started.clone().cancel(&self.handle)
+    }
+}
+
+impl<M, S> fmt::Debug for Task<M, S> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let id = if let Started::Task(task) = &self.started { Some(&task.id) } else { None };
+        f.debug_struct("Task").field("id", &id).finish_non_exhaustive()
+    }
+}
+
+fn kind_of<M: TaskSystem>() -> TaskSystemKind {
+    if M::NAME == TasksExtension::NAME { TaskSystemKind::Extension } else { TaskSystemKind::Core }
+}
+
+impl Started {
+    async fn new(operation: &mut Operation, call: &ToolCall, system: TaskSystemKind) -> Result<Self, Error> {
+        #[derive(Deserialize)]
+        struct Created {
+            task: Option<TaskState>,
+        }
+        // The extension is asked for in `_meta`, which the sender writes.
+        let params = if system == TaskSystemKind::Core { r#"{"task":{}}"# } else { "" };
+        let (result_type, result) = operation.call_for_text(call.message(None, Some(system)), params).await?;
+        let task = match (result_type, system) {
+            (ResultType::Task, _) => from_peer(&result).map(Some),
+            (_, TaskSystemKind::Core) => from_peer(&result).map(|Created { task }| task),
+            _ => Ok(None),
+        };
+        match task.map_err(Error::invalid_reply)? {
+            Some(TaskState { task_id, .. }) => Ok(Started::Task(RemoteTask { id: task_id, system })),
+            None => from_peer(&result).map(Started::Result).map_err(Error::invalid_reply),
+        }
+    }
+
+    fn state(self, handle: &Handle) -> Call<TaskState> {
+        Call::new(handle, Method::TasksGet.name(), |mut operation| async move {
+            match self {
+                Started::Task(task) => operation.call(task.message(Method::TasksGet), "").await,
+                Started::Result(_) => Ok(TaskState::new("", TaskStatus::Completed)),
+            }
+        })
+    }
+
+    fn result(self, handle: &Handle) -> Call<CallToolResult> {
+        Call::new(handle, Method::TasksResult.name(), |mut operation| async move {
+            match self {
+                Started::Task(task) if task.system == TaskSystemKind::Core => task.wait(&mut operation).await,
+                Started::Task(task) => task.poll(&mut operation).await,
+                Started::Result(result) => Ok(*result),
+            }
+        })
+    }
+
+    fn updates(self, handle: &Handle) -> Call<Subscription<TaskState>> {
+        Call::new(handle, Method::Listen.name(), |operation| async move {
+            let feed = match self {
+                Started::Task(RemoteTask { id, system: TaskSystemKind::Core }) => {
+                    operation.subscribe(Method::TaskStatus, Topic::Task(id)).await?
+                }
+                Started::Task(RemoteTask { id, .. }) => {
+                    operation.subscribe(Method::TaskUpdated, Topic::Task(id)).await?
+                }
+                Started::Result(_) => Feed::ended(&operation.catalog.router, operation.sender),
+            };
+            Ok(Subscription::new(feed, decode_params))
+        })
+    }
+
+    fn cancel(self, handle: &Handle) -> Call<()> {
+        Call::new(handle, Method::TasksCancel.name(), |mut operation| async move {
+            match self {
+                Started::Task(task) => operation.send(task.message(Method::TasksCancel), "").await,
+                Started::Result(_) => Ok(()),
+            }
+        })
+    }
+}
+
+impl RemoteTask {
+    fn message(&self, method: Method) -> Message<'_> {
+        Message::Task { method, id: &self.id, system: self.system }
+    }
+
+    /// In the core system, `tasks/result` waits for the task to end. No error code is specified for a
+    /// cancelled task, so after an error we fetch its state to find out.
+    async fn wait(&self, operation: &mut Operation) -> Result<CallToolResult, Error> {
+        let outcome = operation.call(self.message(Method::TasksResult), "").await;
+        if matches!(outcome, Err(Error::Rpc(_)))
+            && let Ok(TaskState { status: TaskStatus::Cancelled, .. }) =
+                operation.call(self.message(Method::TasksGet), "").await
+        {
+            return Err(Error::TaskCancelled);
+        }
+        outcome
+    }
+
+    /// With the extension, `tasks/get` is polled. It gives both the outcome and the server's questions.
+    async fn poll(&self, operation: &mut Operation) -> Result<CallToolResult, Error> {
+        let peer = Arc::clone(&operation.sender.session.peer);
+        let (mut answered, mut rounds) = (HashSet::new(), 0);
+        loop {
+            let task: TaskState = operation.call(self.message(Method::TasksGet), "").await?;
+            match (task.status, task.result) {
+                (TaskStatus::Completed, Some(result)) => {
+                    return from_peer(result.as_str()).map_err(Error::invalid_reply);
+                }
+                (TaskStatus::Completed, None) => {
+                    return Err(Error::invalid_reply("the task is completed, but has no `result`"));
+                }
+                (TaskStatus::Failed, _) => {
+                    let message = task.status_message.unwrap_or_default();
+                    return Err(task.error.unwrap_or_else(|| RpcError::internal(message)).into());
+                }
+                (TaskStatus::Cancelled, _) => return Err(Error::TaskCancelled),
+                (TaskStatus::Working | TaskStatus::InputRequired, _) => {}
+            }
+            // A question stays in the task's state for a while after it has been answered.
+            let mut questions = task.input_requests.unwrap_or_default();
+            questions.retain(|key, _| answered.insert(key.clone()));
+            if !questions.is_empty() {
+                rounds += 1;
+                if rounds > peer.limits.round_trips {
+                    return Err(Error::LimitExceeded { limit: "round_trips", most: peer.limits.round_trips });
+                }
+                let responses = single_param("inputResponses", &operation.answer(questions).await?);
+                operation.send(self.message(Method::TasksUpdate), &responses).await?;
+            }
+            let interval = task.poll_interval_ms.and_then(|ms| ms.try_into().ok()).map(Duration::from_millis);
+            tokio::select! {
+                () = tokio::time::sleep(interval.unwrap_or(DEFAULT_POLL_INTERVAL).max(MIN_POLL_INTERVAL)) => {}
+                () = peer.calls.closed() => {}
+            }
+        }
+    }
+}

@@ -1,0 +1,217 @@
+//! Reads the pages of a list.
+
+use std::collections::{BTreeMap, HashSet};
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::value::RawValue;
+
+use crate::Limits;
+use crate::client::request::{Sender, single_param};
+use crate::client::session::Session;
+use crate::error::Error;
+use crate::json::Measure;
+use crate::negotiation::Message;
+use crate::protocol::method::Method;
+use crate::protocol::{
+    ListPromptsResult, ListResourceTemplatesResult, ListResourcesResult, ListToolsResult, Prompt, RawJson,
+    Resource, ResourceTemplate, TaskState, Tool, from_peer,
+};
+use crate::text::Escaped;
+
+/// The result of a list method.
+pub(crate) trait Page: DeserializeOwned + Send {
+    type Item: DeserializeOwned + PartialEq + Send + Sync;
+    const METHOD: Method;
+    /// The member that holds the items.
+    const KEY: &str;
+    fn items(&mut self) -> &mut Vec<Self::Item>;
+    fn next_cursor(&self) -> Option<&str>;
+    fn ttl_ms(&self) -> Option<i64>;
+    /// The page's tools, if it is a page of tools.
+    fn tools(&mut self) -> Option<&mut Vec<Tool>> {
+        None
+    }
+}
+
+/// One page of `tasks/list`.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct ListTasksResult {
+    #[serde(default)]
+    tasks: Vec<TaskState>,
+    next_cursor: Option<String>,
+    ttl_ms: Option<i64>,
+}
+
+macro_rules! pages {
+    ($($page:ty: $method:ident, $key:literal, $items:ident of $item:ty $({ $($more:item)* })?;)*) => {$(
+        impl Page for $page {
+            type Item = $item;
+            const METHOD: Method = Method::$method;
+            const KEY: &str = $key;
+
+            fn items(&mut self) -> &mut Vec<$item> {
+                &mut self.$items
+            }
+
+            fn next_cursor(&self) -> Option<&str> {
+                self.next_cursor.as_deref()
+            }
+
+            fn ttl_ms(&self) -> Option<i64> {
+                self.ttl_ms
+            }
+
+            $($($more)*)?
+        }
+    )*};
+}
+
+pages! {
+    ListToolsResult: ToolsList, "tools", tools of Tool {
+        fn tools(&mut self) -> Option<&mut Vec<Tool>> {
+            Some(&mut self.tools)
+        }
+    };
+    ListPromptsResult: PromptsList, "prompts", prompts of Prompt;
+    ListResourcesResult: ResourcesList, "resources", resources of Resource;
+    ListResourceTemplatesResult: TemplatesList, "resourceTemplates", resource_templates of ResourceTemplate;
+    ListTasksResult: TasksList, "tasks", tasks of TaskState;
+}
+
+/// All pages of a list, before the policy is applied.
+pub(crate) struct Listing<T> {
+    pub items: Vec<T>,
+    /// The shortest time to live of any page.
+    pub ttl: Option<Duration>,
+}
+
+/// Requests one page. Returns it, and its JSON text.
+pub(crate) async fn read_page<P: Page>(
+    sender: &mut Sender,
+    cursor: Option<&str>,
+) -> Result<(P, String), Error> {
+    let params = cursor.map(|cursor| single_param("cursor", &cursor)).unwrap_or_default();
+    let reply = sender.request(Message::Plain(P::METHOD), &params).await?;
+    let session = &sender.session;
+    let mut page: P = serde_json::from_str(&reply).or_else(|_| parse_item_by_item(session, &reply))?;
+    if let Some(tools) = page.tools() {
+        drop_unsendable(session, tools);
+    }
+    Ok((page, reply))
+}
+
+/// Requests every page of a list.
+pub(crate) async fn read_list<P: Page>(sender: &mut Sender) -> Result<Listing<P::Item>, Error> {
+    // A handle's call has a timeout of its own. The session's own work gets the default one.
+    let after = if sender.is_for_handle() { Duration::MAX } else { sender.session.config.timeout };
+    let timed_out = |_| Error::Timeout { method: P::METHOD.name().to_owned(), after };
+    tokio::time::timeout(after, read_pages::<P>(sender)).await.map_err(timed_out)?
+}
+
+async fn read_pages<P: Page>(sender: &mut Sender) -> Result<Listing<P::Item>, Error> {
+    let limits = sender.session.peer.limits;
+    let mut listing = Listing { items: Vec::new(), ttl: None };
+    let (mut cursor, mut seen_cursors, mut size) = (None::<String>, HashSet::new(), ListSize::default());
+    for _ in 0..limits.pages {
+        let (mut page, text) = read_page::<P>(sender, cursor.as_deref()).await?;
+        size.add(text, &limits)?;
+        let ttl = page.ttl_ms().map(|ms| Duration::from_millis(ms.try_into().unwrap_or(0)));
+        listing.ttl = listing.ttl.into_iter().chain(ttl).min();
+        cursor = page.next_cursor().map(str::to_owned);
+        let repeats_cursor = cursor.as_ref().is_some_and(|cursor| !seen_cursors.insert(cursor.clone()));
+        // A server whose cursors loop has either started again at its first page, or stays on its last.
+        if listing.items.is_empty() {
+            listing.items = std::mem::take(page.items());
+        } else if !(repeats_cursor
+            && (listing.items.starts_with(page.items()) || listing.items.ends_with(page.items())))
+        {
+            listing.items.append(page.items());
+        }
+        if repeats_cursor {
+            sender.session.warn(format!("`{}` repeated a cursor, so the list ends there", P::METHOD.name()));
+        }
+        if repeats_cursor || cursor.is_none() {
+            return Ok(listing);
+        }
+    }
+    Err(Error::LimitExceeded { limit: "pages", most: limits.pages })
+}
+
+/// Holds all the pages of one list to the limits of one message.
+#[derive(Default)]
+struct ListSize {
+    bytes: usize,
+    values: usize,
+    /// Pages whose values have not been counted yet.
+    uncounted: Vec<String>,
+}
+
+impl ListSize {
+    fn add(&mut self, page: String, limits: &Limits) -> Result<(), Error> {
+        self.bytes += page.len();
+        if self.bytes > limits.message_bytes {
+            return Err(Error::LimitExceeded { limit: "message_bytes", most: limits.message_bytes });
+        }
+        // A value takes at least one byte, so the pages of a shorter list need not be scanned.
+        self.uncounted.push(page);
+        if self.bytes >= limits.values {
+            self.values +=
+                self.uncounted.drain(..).map(|text| Measure::of(text.as_bytes()).values).sum::<usize>();
+        }
+        if self.values > limits.values {
+            return Err(Error::LimitExceeded { limit: "values", most: limits.values });
+        }
+        Ok(())
+    }
+}
+
+/// The slow way to parse a page, in which a malformed item is skipped and the others are kept.
+fn parse_item_by_item<P: Page>(session: &Session, reply: &str) -> Result<P, Error> {
+    #[derive(Deserialize)]
+    struct Named {
+        name: String,
+    }
+    let mut members: BTreeMap<String, &RawValue> = match reply {
+        "[]" => BTreeMap::new(),
+        _ => serde_json::from_str(reply).map_err(Error::invalid_reply)?,
+    };
+    let items = members.remove(P::KEY).map_or("null", RawValue::get);
+    let items: Option<Vec<&RawValue>> = serde_json::from_str(items).map_err(Error::invalid_reply)?;
+    let mut page: P = from_peer(RawJson::of(&members).as_str()).map_err(Error::invalid_reply)?;
+    for item in items.into_iter().flatten() {
+        match from_peer(item.get()) {
+            Ok(item) => page.items().push(item),
+            Err(error) => {
+                let name = serde_json::from_str(item.get())
+                    .map(|Named { name }| format!(" `{}`", Escaped::new(&name)));
+                let (name, method, cause) =
+                    (name.unwrap_or_default(), P::METHOD.name(), without_value(&error));
+                session.warn(format!("the item{name} of `{method}` is skipped: {}", Escaped::new(&cause)));
+            }
+        }
+    }
+    Ok(page)
+}
+
+/// Drops the tools that must not be called over the session's transport.
+fn drop_unsendable(session: &Session, tools: &mut Vec<Tool>) {
+    let revision = session.state().revision;
+    tools.retain(|tool| {
+        let warn = |cause: &String| {
+            session.warn(format!("the tool `{}` is skipped: {cause}", Escaped::new(&tool.name)))
+        };
+        session.transport.check_tool(tool, revision).inspect_err(warn).is_ok()
+    });
+}
+
+/// The error's text without the value that serde quotes in it, which may be a secret.
+fn without_value(error: &serde_json::Error) -> String {
+    let message = error.to_string();
+    match message.rsplit_once(", expected ") {
+        Some((_, expected)) => format!("expected {expected}"),
+        None => message,
+    }
+}

@@ -1,0 +1,319 @@
+//! Keeps the record's lists of tools and prompts up to date, since the gate judges calls by them.
+
+mod approval;
+mod filter;
+mod freshness;
+mod listing;
+mod recorded;
+mod watch;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+pub use approval::Approval;
+pub(super) use approval::Approver;
+pub(super) use filter::{Filtered, drift_for, keep_usable};
+pub(super) use listing::{ListTasksResult, read_list, read_page};
+pub(super) use watch::ListWatcher;
+
+use super::request::Sender;
+use super::session::Session;
+use super::subscription::{Router, Topic};
+use crate::error::Error;
+use crate::negotiation::{Drift, ItemKind, Message, Record, Scope};
+use crate::policy::OnNew;
+use crate::protocol::{ListPromptsResult, ListToolsResult};
+use approval::Approvals;
+use freshness::Freshness;
+use recorded::Recorded;
+
+/// The least time between two listings that no call is waiting for.
+const BACKGROUND_INTERVAL: Duration = Duration::from_secs(1);
+
+/// The lists that the record holds.
+const KINDS: [ItemKind; 2] = [ItemKind::Tool, ItemKind::Prompt];
+
+/// Lists a server's tools and prompts whenever they may have changed, and reports the drift.
+pub(super) struct Catalog {
+    pub session: Arc<Session>,
+    pub router: Arc<Router>,
+    tools: List,
+    prompts: List,
+    /// Whether the application pinned definitions in the connection's policy, as a lock does.
+    has_explicit_pins: bool,
+    /// Whether the policy has a list of prompts. Otherwise prompts are not recorded.
+    records_prompts: bool,
+    /// Whether the policy says `OnNew::Refuse`, under which every call depends on the lists.
+    refuses_new: bool,
+    approvals: Option<Arc<Approvals>>,
+}
+
+#[derive(Default)]
+struct List {
+    freshness: Freshness,
+    /// Held while listing, so that callers share one listing and an old one never replaces a newer.
+    listing: tokio::sync::Mutex<()>,
+    has_background_task: AtomicBool,
+}
+
+impl Catalog {
+    pub(super) fn new(session: &Arc<Session>, router: &Arc<Router>, approver: Option<Approver>) -> Arc<Self> {
+        let policy = &session.record().policy;
+        Arc::new(Catalog {
+            session: Arc::clone(session),
+            router: Arc::clone(router),
+            tools: List::default(),
+            prompts: List::default(),
+            has_explicit_pins: !policy.pins.is_empty(),
+            records_prompts: !policy.prompts.allows_everything() || !policy.prompts.required.is_empty(),
+            refuses_new: policy.on_new == OnNew::Refuse,
+            approvals: approver.map(|approver| Approvals::new(approver, session, router)),
+        })
+    }
+
+    /// The catalog of a draft session. It asks for no approvals, and no stream hears from it.
+    pub(super) fn draft(&self, session: &Arc<Session>) -> Arc<Self> {
+        let draft = |list: &List| List { freshness: list.freshness.draft(), ..List::default() };
+        Arc::new(Catalog {
+            session: Arc::clone(session),
+            router: Router::new(session.peer.limits),
+            tools: draft(&self.tools),
+            prompts: draft(&self.prompts),
+            approvals: None,
+            ..*self
+        })
+    }
+
+    /// Takes over the age of a draft's listings, when its record replaces the session's.
+    pub(super) fn adopt(&self, draft: &Catalog) {
+        KINDS.into_iter().for_each(|kind| self.list(kind).freshness.adopt(&draft.list(kind).freshness));
+    }
+
+    /// The list that holds the item of `message`, if it is stale for this sender.
+    pub(super) fn stale_list(&self, sender: &Sender, message: Message<'_>) -> Option<ItemKind> {
+        message.list().filter(|kind| self.is_stale(*kind, self.is_strict(sender, message)))
+    }
+
+    /// The lists on which the gate's answer for `message` depends, and which the server says have changed.
+    pub(super) fn invalidated_lists(&self, sender: &Sender, message: Message<'_>) -> [Option<ItemKind>; 2] {
+        let depends_on_all =
+            || (self.refuses_new || sender.scope_is(Scope::refuses_new)) && !message.is_exempt_from_refusal();
+        KINDS.map(|kind| {
+            let is_needed = self.list(kind).freshness.is_invalidated()
+                && (message.list() == Some(kind) || depends_on_all())
+                && self.records(kind, &self.session.record());
+            is_needed.then_some(kind)
+        })
+    }
+
+    /// Lists each of the [`invalidated_lists`](Self::invalidated_lists) again.
+    pub(super) async fn catch_up(
+        self: &Arc<Self>,
+        sender: &mut Sender,
+        message: Message<'_>,
+    ) -> Result<(), Error> {
+        for kind in self.invalidated_lists(sender, message).into_iter().flatten() {
+            self.refresh_for(kind, sender, message).await?;
+        }
+        Ok(())
+    }
+
+    /// Lists again for a call, unless the list is fresh. The call waits for approvals only if the gate
+    /// would refuse it without them.
+    pub(super) async fn refresh_for(
+        self: &Arc<Self>,
+        kind: ItemKind,
+        sender: &mut Sender,
+        message: Message<'_>,
+    ) -> Result<(), Error> {
+        let is_strict = self.is_strict(sender, message);
+        if !self.relist_if_stale(kind, is_strict).await? {
+            return Ok(());
+        }
+        match &self.approvals {
+            Some(approvals) if sender.with_gate(|gate, _| gate.send(message).is_ok()) => {
+                approvals.ask_in_background()
+            }
+            Some(approvals) => approvals.ask().await,
+            None => {}
+        }
+        Ok(())
+    }
+
+    /// Lists again unless the list is fresh, and waits for the approvals that this calls for.
+    pub(super) async fn refresh(self: &Arc<Self>, kind: ItemKind) -> Result<(), Error> {
+        if self.relist_if_stale(kind, self.has_explicit_pins).await? {
+            self.ask_approvals().await;
+        }
+        Ok(())
+    }
+
+    /// Lists now, and waits for approvals. Returns the items, not yet filtered, and what changed.
+    pub(super) async fn relist<P: Recorded>(
+        &self,
+        sender: &mut Sender,
+    ) -> Result<(Vec<P::Item>, Vec<Drift>), Error> {
+        let listing = self.list(P::KIND).listing.lock().await;
+        let (items, mut drift) = self.read_and_record::<P>(sender).await?;
+        drop(listing);
+        self.ask_approvals().await;
+        let record = self.session.record();
+        drift.iter_mut().for_each(|change| change.usable = record.decision.allows(change.kind, &change.name));
+        Ok((items, drift))
+    }
+
+    /// Lists everything that the record holds, now. Returns what changed.
+    pub(super) async fn recheck(&self) -> Result<Vec<Drift>, Error> {
+        let (mut sender, record, mut drift) =
+            (Sender::new(&self.session, None), self.session.record(), Vec::new());
+        if self.records(ItemKind::Tool, &record) {
+            drift.extend(self.relist::<ListToolsResult>(&mut sender).await?.1);
+        }
+        if self.records(ItemKind::Prompt, &record) {
+            drift.extend(self.relist::<ListPromptsResult>(&mut sender).await?.1);
+        }
+        Ok(drift)
+    }
+
+    /// One page of the tools that the sender may call. A page cannot be judged alone, so if it differs
+    /// from the record, the whole list is read again.
+    pub(super) async fn tools_page(
+        self: &Arc<Self>,
+        sender: &mut Sender,
+        cursor: Option<&str>,
+    ) -> Result<ListToolsResult, Error> {
+        let (mut page, _) = read_page::<ListToolsResult>(sender, cursor).await?;
+        filter::keep_first(&mut page.tools, ListToolsResult::name, |_| true);
+        let record = self.session.record();
+        if page.tools.iter().any(|tool| record.listed.tool(&tool.name) != Some(tool)) {
+            self.invalidate(ItemKind::Tool);
+            self.refresh(ItemKind::Tool).await?;
+        }
+        keep_usable::<ListToolsResult>(sender, &mut page.tools)?;
+        Ok(page)
+    }
+
+    /// Marks a list as changed. The next call that depends on it lists again. While a `drift()` stream
+    /// is open, a task does so at once.
+    pub(super) fn invalidate(self: &Arc<Self>, kind: ItemKind) {
+        let list = self.list(kind);
+        list.freshness.invalidate();
+        if self.router.has(&Topic::Drift) && !list.has_background_task.swap(true, Ordering::AcqRel) {
+            tokio::spawn(Arc::clone(self).refresh_in_background(kind));
+        }
+    }
+
+    /// Invalidates each list that has been read, because a notification of a change may have been lost.
+    pub(super) fn invalidate_all(self: &Arc<Self>) {
+        for kind in KINDS.into_iter().filter(|kind| self.list(*kind).freshness.has_been_listed()) {
+            self.invalidate(kind);
+        }
+    }
+
+    /// Reports how `now` differs from `before`, at once: approvals are asked for afterwards.
+    pub(super) fn report_drift(&self, before: &Record, now: &Record) -> Vec<Drift> {
+        let drift = Drift::between(before, now);
+        if !drift.is_empty() {
+            now.emit();
+        }
+        drift.iter().for_each(|change| self.router.report_drift(change));
+        self.approvals.iter().for_each(|approvals| approvals.note_reported(&drift));
+        drift
+    }
+
+    pub(super) async fn ask_approvals(&self) {
+        if let Some(approvals) = &self.approvals {
+            approvals.ask().await;
+        }
+    }
+
+    /// Whether the record should hold this list.
+    fn records(&self, kind: ItemKind, record: &Record) -> bool {
+        match kind {
+            ItemKind::Tool => record.decision.effective.contains("tools"),
+            _ => self.records_prompts && record.decision.effective.contains("prompts"),
+        }
+    }
+
+    /// Whether the application pinned a definition that this call is held to: in the connection's
+    /// policy, in a restriction, or in a contract's type. Then a `ttlMs` of 0 is taken literally.
+    fn is_strict(&self, sender: &Sender, message: Message<'_>) -> bool {
+        self.has_explicit_pins
+            || matches!(message, Message::Tool { pin: Some(_), .. })
+            || sender.scope_is(Scope::has_explicit_pins)
+    }
+
+    fn is_stale(&self, kind: ItemKind, is_strict: bool) -> bool {
+        self.list(kind).freshness.is_stale(is_strict) && self.records(kind, &self.session.record())
+    }
+
+    /// Returns whether it listed. Either way, the record then holds a listing that is fresh, or that
+    /// was requested after this was called.
+    async fn relist_if_stale(&self, kind: ItemKind, is_strict: bool) -> Result<bool, Error> {
+        let list = self.list(kind);
+        let called = list.freshness.now();
+        let _listing = list.listing.lock().await;
+        if !self.is_stale(kind, is_strict) || list.freshness.was_listed_since(called) {
+            return Ok(false);
+        }
+        let mut sender = Sender::new(&self.session, None);
+        match kind {
+            ItemKind::Tool => self.read_and_record::<ListToolsResult>(&mut sender).await.map(|_| true),
+            _ => self.read_and_record::<ListPromptsResult>(&mut sender).await.map(|_| true),
+        }
+    }
+
+    /// Lists, decides again, and reports the drift. The caller holds the list's lock.
+    async fn read_and_record<P: Recorded>(
+        &self,
+        sender: &mut Sender,
+    ) -> Result<(Vec<P::Item>, Vec<Drift>), Error> {
+        let freshness = &self.list(P::KIND).freshness;
+        let (requested, generation) = (freshness.now(), self.session.state().generation);
+        let listing = read_list::<P>(sender).await?;
+        let is_unchanged = P::is_in(&listing.items, &self.session.record());
+        let change = self.session.update(|state| {
+            // A new negotiation has brought its own listing, and this one may be the old server's.
+            if state.generation != generation {
+                return None;
+            }
+            freshness.set_listed(requested, listing.ttl);
+            if is_unchanged || !self.records(P::KIND, &state.record) {
+                return None;
+            }
+            let before = Arc::clone(&state.record);
+            P::store(&listing.items, Arc::make_mut(&mut state.record));
+            self.session.decide(state);
+            Some((before, Arc::clone(&state.record)))
+        });
+        let drift = change.map(|(before, now)| self.report_drift(&before, &now));
+        Ok((listing.items, drift.unwrap_or_default()))
+    }
+
+    /// Lists again, at most once in each interval, for as long as the list keeps changing.
+    async fn refresh_in_background(self: Arc<Self>, kind: ItemKind) {
+        let list = self.list(kind);
+        loop {
+            let version = list.freshness.version();
+            match self.relist_if_stale(kind, self.has_explicit_pins).await {
+                // An open question must not delay the report of the next change.
+                Ok(true) => self.approvals.iter().for_each(|approvals| approvals.ask_in_background()),
+                Ok(false) => {}
+                Err(error) => tracing::debug!(%error, "could not list again after a change"),
+            }
+            tokio::select! {
+                () = tokio::time::sleep(BACKGROUND_INTERVAL) => {}
+                () = self.session.peer.calls.closed() => return,
+            }
+            list.has_background_task.store(false, Ordering::Release);
+            if list.freshness.version() == version || list.has_background_task.swap(true, Ordering::AcqRel) {
+                return;
+            }
+        }
+    }
+
+    fn list(&self, kind: ItemKind) -> &List {
+        if kind == ItemKind::Tool { &self.tools } else { &self.prompts }
+    }
+}

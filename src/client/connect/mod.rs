@@ -1,0 +1,98 @@
+//! Connects to a server, negotiates with it, and negotiates again when it has changed.
+
+mod connector;
+mod error;
+mod handshake;
+mod inbound;
+mod probe_memory;
+mod recorder;
+mod renewer;
+
+use std::sync::{Arc, Mutex};
+
+pub(super) use connector::{Connector, Options};
+pub use error::ConnectError;
+
+use super::catalog::{Approver, Catalog, read_list};
+use super::request::Sender;
+use super::session::Session;
+use super::subscription::Router;
+use crate::error::Error;
+use crate::negotiation::ItemKind;
+use crate::protocol::{ListResourcesResult, RpcError};
+use crate::sync::lock;
+
+/// The parts of one client's engine, which all its handles share.
+pub(super) struct Connection {
+    pub session: Arc<Session>,
+    pub router: Arc<Router>,
+    pub catalog: Arc<Catalog>,
+    /// The session that is being negotiated to take the place of `session`, if there is one.
+    draft: Mutex<Option<Arc<Session>>>,
+}
+
+impl Connection {
+    fn new(session: Arc<Session>, approver: Option<Approver>) -> Arc<Self> {
+        let router = Router::new(session.peer.limits);
+        Connection::of(Catalog::new(&session, &router, approver))
+    }
+
+    fn of(catalog: Arc<Catalog>) -> Arc<Self> {
+        let (session, router) = (Arc::clone(&catalog.session), Arc::clone(&catalog.router));
+        Arc::new(Connection { session, router, catalog, draft: Mutex::default() })
+    }
+
+    /// Begins a new negotiation, on a copy of the engine that no handle can see.
+    fn begin_draft(&self) -> Arc<Connection> {
+        let session = self.session.draft();
+        *lock(&self.draft) = Some(Arc::clone(&session));
+        Connection::of(self.catalog.draft(&session))
+    }
+
+    fn end_draft(&self) {
+        *lock(&self.draft) = None;
+    }
+
+    /// The session by which the server's own messages are judged. While a new negotiation is under
+    /// way, the server is speaking in that one.
+    fn receiving_session(&self) -> Arc<Session> {
+        lock(&self.draft).clone().unwrap_or_else(|| Arc::clone(&self.session))
+    }
+
+    /// Reads the lists that the policy has something to say about.
+    async fn read_lists(&self) -> Result<(), Error> {
+        for kind in [ItemKind::Tool, ItemKind::Prompt, ItemKind::Resource] {
+            let listed = match kind {
+                ItemKind::Resource => self.find_required_resources().await,
+                _ => self.catalog.refresh(kind).await,
+            };
+            // A server that cannot list one kind of item may still be usable for another.
+            let cause = match listed {
+                Ok(()) => continue,
+                Err(Error::Rpc(error)) if error.code == RpcError::MISSING_CLIENT_CAPABILITY => {
+                    return Err(error.into());
+                }
+                Err(Error::Rpc(error) | Error::NotImplemented { answer: error, .. }) => {
+                    format!("error {}", error.code)
+                }
+                Err(Error::InvalidReply(_)) => "a malformed answer".to_owned(),
+                Err(error) => return Err(error),
+            };
+            self.session.warn(format!("the server advertises {kind}s, but listing them gave {cause}"));
+        }
+        Ok(())
+    }
+
+    async fn find_required_resources(&self) -> Result<(), Error> {
+        let record = self.session.record();
+        let required = &record.policy.resources.required;
+        if required.is_empty() || !record.decision.effective.contains("resources") {
+            return Ok(());
+        }
+        let listing = read_list::<ListResourcesResult>(&mut Sender::new(&self.session, None)).await?;
+        let uris = listing.items.into_iter().map(|resource| resource.uri);
+        let found = uris.filter(|uri| required.contains(uri)).collect();
+        self.session.redecide(|record| record.listed.resources = Some(found));
+        Ok(())
+    }
+}

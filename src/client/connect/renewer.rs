@@ -1,0 +1,152 @@
+//! Negotiates again, over any transport, when the server no longer keeps to the last negotiation.
+//!
+//! Once a session has expired, the gate permits nothing. One task then negotiates on a draft of the
+//! session, and the result replaces the old state all at once. Each call that waited goes to the gate
+//! again.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::time::{sleep, timeout};
+
+use super::Connection;
+use super::handshake::Handshake;
+use crate::Role;
+use crate::client::catalog::ListWatcher;
+use crate::client::request::{Sender, single_param};
+use crate::client::session::{Era, Session, State};
+use crate::client::subscription::{AfterGap, Topic};
+use crate::error::Error;
+use crate::negotiation::{Message, NegotiationError, Phase};
+use crate::protocol::method::Method;
+
+/// The pause between attempts that no call is waiting for. It doubles after each.
+const MIN_BACKOFF: Duration = Duration::from_secs(1);
+const MAX_BACKOFF: Duration = Duration::from_secs(60);
+
+/// The task that renews one connection's session. It ends with the connection.
+pub(super) struct Renewer(Arc<Connection>);
+
+impl Renewer {
+    pub(super) fn start(connection: &Arc<Connection>) {
+        if connection.session.renewal.enable() {
+            let renewer = Renewer(Arc::clone(connection));
+            tokio::spawn(async move {
+                tokio::select! {
+                    biased;
+                    () = renewer.0.session.peer.calls.closed() => {}
+                    () = renewer.run() => {}
+                }
+            });
+        }
+    }
+
+    async fn run(&self) {
+        let (session, mut backoff) = (&self.0.session, MIN_BACKOFF);
+        loop {
+            if session.state().phase != Phase::Expired {
+                session.renewal.requested().await;
+                continue;
+            }
+            // Boxed, so that an idle connection does not hold the memory of this future.
+            let outcome = Box::pin(self.renew()).await;
+            self.0.end_draft();
+            let has_failed = outcome.is_err();
+            session.renewal.finish(outcome).await;
+            if has_failed {
+                // Subscriptions depend on the session too, so it is tried again even if no call asks.
+                tokio::select! {
+                    () = session.renewal.requested() => {}
+                    () = sleep(backoff) => backoff = (backoff * 2).min(MAX_BACKOFF),
+                }
+            } else {
+                backoff = MIN_BACKOFF;
+            }
+        }
+    }
+
+    async fn renew(&self) -> Result<(), Error> {
+        let Connection { session, catalog, .. } = &*self.0;
+        let draft = self.0.begin_draft();
+        let is_agreed = Handshake::new(&draft.session, false).run(session.config.timeout).await?.is_some();
+        let mut resubscribed = HashSet::new();
+        if is_agreed {
+            draft.session.open();
+            draft.read_lists().await?;
+            resubscribed = self.restore_on(&draft.session).await?;
+        }
+        let before = session.state();
+        catalog.adopt(&draft.catalog);
+        session.adopt(&draft.session);
+        self.0.end_draft();
+        self.carry_over_streams(&before, &resubscribed);
+        let record = session.record();
+        if catalog.report_drift(&before.record, &record).is_empty() {
+            record.emit();
+        }
+        if !is_agreed {
+            return Err(NegotiationError { record }.into());
+        }
+        ListWatcher::start(catalog);
+        // On a task of its own, so that an approver that panics or calls the server cannot stop this one.
+        let catalog = Arc::clone(catalog);
+        let approvals = tokio::spawn(async move {
+            tokio::select! {
+                () = catalog.ask_approvals() => {}
+                () = catalog.session.peer.calls.closed() => {}
+            }
+        });
+        let _ = timeout(session.config.timeout, approvals).await;
+        Ok(())
+    }
+
+    /// Sends a new session of the handshake era our log level and our subscriptions. Returns the URIs
+    /// to which it let us subscribe.
+    async fn restore_on(&self, draft: &Arc<Session>) -> Result<HashSet<String>, Error> {
+        let (before, mut subscribed) = (self.0.session.state(), HashSet::new());
+        if matches!(draft.state().era, Era::Stateless { .. }) {
+            return Ok(subscribed);
+        }
+        if let Some(level) = before.log_level {
+            is_granted(draft, Message::Plain(Method::SetLevel), &single_param("level", &level)).await?;
+        }
+        for uri in self.0.router.subscribed_uris() {
+            if is_granted(draft, Message::Resource(Method::Subscribe, &uri), "").await? {
+                subscribed.insert(uri);
+            }
+        }
+        Ok(subscribed)
+    }
+
+    /// Ends each stream that the new negotiation no longer feeds.
+    fn carry_over_streams(&self, before: &State, resubscribed: &HashSet<String>) {
+        let now = self.0.session.state();
+        let may_come = |method| now.gate().effective().method(method, Role::Server).is_ok();
+        self.0.router.after_gap(|topic| match (topic, &before.era, &now.era) {
+            (Topic::Drift, ..) => AfterGap::Continue,
+            (Topic::Every(method), ..) if !may_come(*method) => AfterGap::End,
+            (Topic::Every(Method::Log), ..) => AfterGap::Continue,
+            (Topic::Every(_), Era::Handshake, Era::Handshake) => AfterGap::ReportChange,
+            (Topic::Resource(uri), Era::Handshake, Era::Handshake) if resubscribed.contains(uri) => {
+                AfterGap::ReportChange
+            }
+            // Each of these has a `subscriptions/listen` of its own, and ends when the server ends that.
+            (_, Era::Stateless { .. }, Era::Stateless { .. }) => match topic {
+                Topic::Every(_) => AfterGap::Continue,
+                Topic::Resource(_) if may_come(Method::ResourceUpdated) => AfterGap::Continue,
+                Topic::Task(_) if may_come(Method::TaskUpdated) => AfterGap::Continue,
+                _ => AfterGap::End,
+            },
+            _ => AfterGap::End,
+        });
+    }
+}
+
+/// Sends a request, and returns whether it succeeded. This fails only if the server could not be asked.
+async fn is_granted(session: &Arc<Session>, message: Message<'_>, params: &str) -> Result<bool, Error> {
+    match timeout(session.config.timeout, Sender::new(session, None).request(message, params)).await {
+        Ok(Err(error)) if error.is_unanswered() => Err(error),
+        outcome => Ok(matches!(outcome, Ok(Ok(_)))),
+    }
+}

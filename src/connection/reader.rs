@@ -1,0 +1,245 @@
+//! Routes each incoming message: a reply to its caller, and a request or a notification to the role.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::value::RawValue;
+
+use super::envelope::{Envelope, Id};
+use super::responder::{Batch, Destination};
+use super::{MessageHandler, Outbox, Peer, ReadError, Responder, text_within_limits};
+use crate::Role;
+use crate::error::Error;
+use crate::json::{Skimmer, string_value};
+use crate::protocol::method::Method;
+use crate::protocol::{Progress, RpcError};
+use crate::revision::Revision;
+use crate::sync::lock;
+use crate::text::Escaped;
+
+/// Takes in a peer's messages for a transport.
+pub(crate) struct Reader<'a, H: ?Sized> {
+    pub peer: &'a Arc<Peer>,
+    pub handler: &'a H,
+    /// Where the replies go.
+    pub outbox: &'a Outbox,
+}
+
+impl<H: MessageHandler + ?Sized> Reader<'_, H> {
+    /// Takes one message, or one batch.
+    ///
+    /// This waits only to slow down a peer that sends more requests than the limits allow.
+    pub(crate) async fn receive(&self, bytes: &[u8]) {
+        let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).trim_ascii();
+        let read = match text_within_limits(bytes, &self.peer.limits) {
+            Ok(("", _)) => Ok(()),
+            Err(error) => Err(error),
+            Ok((json, _)) if json.starts_with('[') => self.batch(json).await,
+            Ok((json, measure)) => {
+                // Only a client skips validating a `result`. A server must report malformed JSON to
+                // its client, and is sent no long results.
+                let last_colon = measure.filter(|_| self.is_client()).and_then(|measure| measure.last_colon);
+                self.message(json, last_colon, None).await
+            }
+        };
+        if let Err(error) = read {
+            self.reject(&Skimmer::of(bytes), bytes, &error).await;
+        }
+    }
+
+    /// Deals with a message that could not be read. `start` is as much of it as has been kept.
+    pub(crate) async fn reject(&self, skimmed: &Skimmer, start: &[u8], error: &ReadError) {
+        if !self.is_client() || (skimmed.has_method && skimmed.id.is_some()) {
+            self.wait_for_slot(0).await;
+        }
+        self.report(skimmed, start, error, None);
+    }
+
+    /// Tells whoever waits for an unreadable message: the peer if it seems to be a request, and our
+    /// caller if it seems to be a reply.
+    fn report(&self, skimmed: &Skimmer, start: &[u8], error: &ReadError, batch: Option<&Arc<Batch>>) {
+        let (peer, id) = (self.peer, skimmed.id.as_deref().and_then(Id::parse));
+        let answer = |id| Destination::new(self.outbox, batch).send(id, Err(&error.to_reply(&peer.limits)));
+        let is_reply = skimmed.has_result_or_error && !skimmed.has_method;
+        match &id {
+            Some(id) if skimmed.has_method => answer(Some(Some(id))),
+            Some(id) if is_reply && !matches!(error, ReadError::Invalid(_)) => {
+                if let Some(id) = id.of_our_call() {
+                    peer.calls.complete(id, Err(error.to_call_error(&peer.limits)));
+                }
+            }
+            // A server's output is often shared with its log, and a reply is never answered.
+            _ if is_reply || self.is_client() => self.skip(start),
+            // From 2025-11-25 the schema leaves an unknown id out, where JSON-RPC has `null`.
+            None if peer.revision() >= Some(Revision::V2025_11_25) => answer(None),
+            id => answer(Some(id.as_ref())),
+        }
+    }
+
+    fn skip(&self, line: &[u8]) {
+        let to_log = lock(&self.peer.output).add_skipped(line);
+        if let Some(line) = to_log {
+            tracing::warn!(line = %Escaped::long(&line), "skipped a line of the peer's that is not JSON-RPC");
+        }
+    }
+
+    async fn batch(&self, json: &str) -> Result<(), ReadError> {
+        let (peer, limits) = (self.peer, &self.peer.limits);
+        let messages: Vec<&RawValue> =
+            serde_json::from_str(json).map_err(|error| ReadError::NotJson(error.to_string()))?;
+        if peer.revision() != Some(Revision::V2025_03_26) {
+            return Err(ReadError::Invalid(
+                "only 2025-03-26 has batches, after `initialize`; send one message at a time",
+            ));
+        }
+        if !(1..=limits.requests_in_flight).contains(&messages.len()) {
+            return Err(ReadError::Invalid(
+                "the batch is empty, or holds more requests than may be in flight",
+            ));
+        }
+        if peer.incoming.batched_bytes.load(Ordering::Relaxed) > limits.message_bytes {
+            return Err(ReadError::Invalid(
+                "unfinished batches hold too many replies; send this one when one has ended",
+            ));
+        }
+        let batch = Batch::new(peer, self.outbox, messages.len());
+        for message in messages.into_iter().map(RawValue::get) {
+            if let Err(error) = self.message(message, None, Some(&batch)).await {
+                self.report(&Skimmer::of(message.as_bytes()), message.as_bytes(), &error, Some(&batch));
+            }
+        }
+        drop(batch);
+        self.wait_for_slot(0).await;
+        Ok(())
+    }
+
+    /// `last_colon` is as for [`Envelope::parse`].
+    async fn message(
+        &self,
+        json: &str,
+        last_colon: Option<usize>,
+        batch: Option<&Arc<Batch>>,
+    ) -> Result<(), ReadError> {
+        const NOT_A_MESSAGE: ReadError =
+            ReadError::Invalid("a message is one object, with `jsonrpc` and `method` once each");
+        let envelope = Envelope::parse(json, last_colon).ok_or_else(|| {
+            serde_json::from_str(json)
+                .map_or_else(|error| ReadError::NotJson(error.to_string()), |IgnoredAny| NOT_A_MESSAGE)
+        })?;
+        let Some(method) = envelope.method else {
+            return if self.reply(&envelope) { Ok(()) } else { Err(NOT_A_MESSAGE) };
+        };
+        let method = string_value(method).ok_or(ReadError::Invalid("`method` must be a string"))?;
+        if !envelope.has_version {
+            return Err(ReadError::Invalid("`jsonrpc` must be \"2.0\""));
+        }
+        // PHP writes an empty object as `[]`.
+        let params = envelope.params.filter(|params| *params != "[]").unwrap_or("{}");
+        let Some(id) = envelope.id else {
+            if params.starts_with('{') {
+                self.notification(&method, params);
+            }
+            return Ok(());
+        };
+        let id = Id::parse(id)
+            .ok_or(ReadError::Invalid("`id` must be an integer or a string of at most 1 KiB"))?;
+
+        self.wait_for_slot(params.len()).await;
+        let is_id_in_use = self.peer.incoming.contains(&id);
+        let destination = Destination::new(self.outbox, batch);
+        let responder = Responder { peer: Arc::clone(self.peer), id, destination, bytes: params.len() };
+        if is_id_in_use {
+            let message = "a request with this id is still running; give each request an id of its own";
+            responder.reply(Err(&RpcError::new(RpcError::INVALID_REQUEST, message)));
+        } else if params.starts_with('{') {
+            self.handler.request(&method, params, responder);
+        } else {
+            responder.reply(Err(&RpcError::invalid_params("`params` must be an object")));
+        }
+        Ok(())
+    }
+
+    /// Completes the call that this message answers. Returns whether it was a reply at all.
+    fn reply(&self, envelope: &Envelope<'_>) -> bool {
+        let (calls, has_version) = (&self.peer.calls, envelope.has_version);
+        let id = envelope.id.and_then(Id::parse);
+        let outcome = match (envelope.error, envelope.result) {
+            // A line of a JSON log may well have an `error`, so that alone does not make a reply.
+            (Some(error), _) if has_version => Err(match serde_json::from_str::<RpcError>(error) {
+                Ok(error) => Error::Rpc(error),
+                Err(_) => {
+                    Error::invalid_reply(format_args!("it is a malformed error, {}", Escaped::long(error)))
+                }
+            }),
+            (None, Some(result)) if has_version || id.is_some() => Ok(result.to_owned()),
+            (None, None) if has_version && id.is_some() && self.is_client() => {
+                Err(Error::invalid_reply("it has neither `result` nor `error`"))
+            }
+            _ => return false,
+        };
+        match (id, outcome) {
+            (Some(id), outcome) => {
+                if let Some(id) = id.of_our_call() {
+                    calls.complete(id, outcome);
+                }
+            }
+            // Until a revision is agreed, only the probe and `initialize` can be waiting, and they
+            // are answered in that order. So an error without an id is for the older one.
+            (None, Err(error)) if self.peer.revision().is_none() => {
+                if let Some(id) = calls.oldest_unanswered() {
+                    calls.complete(id, Err(error));
+                }
+            }
+            (None, Err(error)) => tracing::warn!(%error, "the peer sent an error that names no request"),
+            (None, Ok(_)) => return false,
+        }
+        true
+    }
+
+    /// Cancellation and progress concern a request that has already passed the gate, so they are
+    /// handled here. Every other notification goes to the role.
+    fn notification(&self, method: &str, params: &str) {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Params<'a> {
+            #[serde(borrow, alias = "progressToken")]
+            request_id: &'a RawValue,
+        }
+        let request_id = || {
+            serde_json::from_str(params).ok().and_then(|Params { request_id }| Id::parse(request_id.get()))
+        };
+        let peer = self.peer;
+        match Method::parse(method) {
+            Some(Method::Cancelled) => {
+                // Where a server sends no requests, it can only be cancelling our `subscriptions/listen`.
+                let ends_listen = self.is_client()
+                    && peer.revision().is_some_and(|agreed| Method::Listen.exists_in(agreed));
+                match request_id() {
+                    Some(id) if ends_listen => {
+                        id.of_our_call().into_iter().for_each(|id| peer.calls.end_listen(id))
+                    }
+                    Some(id) => peer.incoming.cancel(&id),
+                    None => {}
+                }
+            }
+            Some(Method::Progress) => {
+                let id = request_id().and_then(|id| id.of_our_call());
+                if let (Some(id), Ok(mut progress)) = (id, serde_json::from_str::<Progress>(params)) {
+                    progress.extra.remove("progressToken");
+                    peer.calls.report_progress(id, progress, params.len(), &peer.limits);
+                }
+            }
+            _ => self.handler.notification(method, params),
+        }
+    }
+
+    async fn wait_for_slot(&self, bytes: usize) {
+        self.peer.incoming.wait_for_slot(&self.peer.limits, self.outbox, bytes).await;
+    }
+
+    fn is_client(&self) -> bool {
+        self.peer.role == Role::Client
+    }
+}

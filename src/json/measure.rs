@@ -1,0 +1,111 @@
+//! Measures the depth and size of JSON text without parsing it, so that limits can be applied first.
+
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
+use memchr::{memchr, memchr2_iter};
+
+/// serde_json parses the string under such a key as a second document, which would escape our limits.
+const RESERVED: &str = "$serde_json::private::";
+
+/// Why text with such a key is refused.
+pub(crate) const RESERVED_KEY: &str =
+    "a key begins with `$serde_json::private::`, which the JSON parser reserves; rename it";
+
+/// The result of one pass over the text. Any bytes are accepted, but only JSON gives meaningful numbers.
+#[derive(Debug, Default, PartialEq)]
+pub(crate) struct Measure {
+    pub depth: usize,
+    /// Keys and values, with an empty array or object counting twice.
+    pub values: usize,
+    pub has_reserved_key: bool,
+    /// Where the colon of the outermost object's last member is.
+    pub last_colon: Option<usize>,
+}
+
+impl Measure {
+    pub(crate) fn of(json: &[u8]) -> Self {
+        let (mut measure, mut depth) = (Measure { values: 1, ..Measure::default() }, 0_usize);
+        let (mut at, mut last_string) = (0, &[][..]);
+        while let Some(byte) = json.get(at) {
+            match byte {
+                b'"' => {
+                    last_string = string_at(&json[at..]);
+                    at += last_string.len() - 1;
+                }
+                b'{' | b'[' => {
+                    depth += 1;
+                    measure.depth = measure.depth.max(depth);
+                    measure.values += 1;
+                }
+                b'}' | b']' => depth = depth.saturating_sub(1),
+                b',' => measure.values += 1,
+                b':' => {
+                    measure.values += 1;
+                    if depth == 1 {
+                        measure.last_colon = Some(at);
+                    }
+                    measure.has_reserved_key |= is_reserved(std::mem::take(&mut last_string));
+                }
+                _ => {}
+            }
+            at += 1;
+        }
+        measure
+    }
+
+    /// `None` if a faster, rough scan shows that `json` is within both limits and has no reserved key.
+    pub(crate) fn unless_clearly_within(json: &[u8], depth: usize, values: usize) -> Option<Self> {
+        static SPELLINGS: LazyLock<[Finder<'static>; 2]> =
+            LazyLock::new(|| [RESERVED, r"\u00"].map(Finder::new));
+        let may_exceed = memchr2_iter(b'{', b'[', json).nth(depth).is_some()
+            || json.len() >= values
+            || SPELLINGS.iter().any(|spelling| spelling.find(json).is_some());
+        may_exceed.then(|| Measure::of(json))
+    }
+
+    pub(crate) fn has_more_values(json: &str, most: usize) -> bool {
+        json.len() >= most && Measure::of(json.as_bytes()).values > most
+    }
+}
+
+/// The string that `json` begins with, and its quotes. All of `json` if it does not end.
+fn string_at(json: &[u8]) -> &[u8] {
+    let mut end = 1;
+    while let Some(found) = memchr(b'"', &json[end..]) {
+        let backslashes = json[..end + found].iter().rev().take_while(|byte| **byte == b'\\').count();
+        end += found + 1;
+        if backslashes % 2 == 0 {
+            return &json[..end];
+        }
+    }
+    json
+}
+
+fn is_reserved(key: &[u8]) -> bool {
+    key.len() > RESERVED.len()
+        && matches!(key[1], b'$' | b'\\')
+        && serde_json::from_slice(key).is_ok_and(|key: String| key.starts_with(RESERVED))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_is_in_a_string_does_not_count() {
+        let measure = Measure::of(br#"{"a":"[[[,:\"[[\\","b":[[1,"$serde_json::private::x"]]}"#);
+        assert_eq!(measure, Measure { depth: 3, values: 8, has_reserved_key: false, last_colon: Some(22) });
+    }
+
+    #[test]
+    fn a_reserved_key_is_found_however_it_is_spelled() {
+        for key in
+            ["$serde_json::private::x", r"\u0024serde_json::private::x", r"$serde_js\u006fn::private::x"]
+        {
+            let measure =
+                Measure::unless_clearly_within(format!(r#"[{{"{key}" : 1}}]"#).as_bytes(), 100, 1000);
+            assert!(measure.unwrap().has_reserved_key, "{key}");
+        }
+    }
+}

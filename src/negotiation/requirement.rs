@@ -1,0 +1,75 @@
+//! What a session's type or its policy requires of the peer, as a value.
+
+use std::borrow::Cow;
+
+use serde::{Deserialize, Serialize};
+
+use super::ItemKind;
+use crate::capability::path;
+use crate::capability::revision::RevisionRange;
+use crate::capability::set::members_of;
+use crate::policy::Definition;
+use crate::{CapabilityInfo, CapabilitySet, Policy, Role};
+
+/// One capability, tool, prompt or resource that must be effective.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Requirement {
+    pub kind: ItemKind,
+    pub name: Cow<'static, str>,
+    /// The revisions of a user's marker, which may be fewer than those of its parent.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) revisions: Option<RevisionRange>,
+    /// The definition from which a tool's type was generated.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) definition: Option<Definition>,
+}
+
+impl Requirement {
+    pub(crate) fn of<S: CapabilitySet>() -> Vec<Self> {
+        members_of::<S>().iter().map(Requirement::of_member).collect()
+    }
+
+    /// A capability of the specification, by its wire path.
+    pub(crate) const fn capability(path: &'static str) -> Self {
+        Requirement {
+            kind: ItemKind::Capability,
+            name: Cow::Borrowed(path),
+            revisions: None,
+            definition: None,
+        }
+    }
+
+    fn of_member(member: &CapabilityInfo) -> Self {
+        let name = member.name().into();
+        match member.pinned_tool() {
+            Some(pinned) => {
+                let definition = Some(pinned.definition());
+                Requirement { kind: ItemKind::Tool, name, revisions: None, definition }
+            }
+            None => {
+                let usual = path::revisions(member.role(), member.name());
+                let revisions = Some(member.revisions()).filter(|own| Some(*own) != usual);
+                Requirement { kind: ItemKind::Capability, name, revisions, definition: None }
+            }
+        }
+    }
+
+    /// What `policy` requires of the peer of `role`.
+    pub(crate) fn of_policy(policy: &Policy, role: Role) -> impl Iterator<Item = Self> {
+        let lists = [
+            (ItemKind::Capability, policy.capabilities_of(role.opposite())),
+            (ItemKind::Tool, &policy.tools),
+            (ItemKind::Prompt, &policy.prompts),
+            (ItemKind::Resource, &policy.resources),
+        ];
+        lists.into_iter().flat_map(|(kind, list)| {
+            let required = list.required.iter();
+            required.map(move |name| Requirement {
+                kind,
+                name: name.clone().into(),
+                revisions: None,
+                definition: None,
+            })
+        })
+    }
+}

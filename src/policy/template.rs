@@ -1,0 +1,84 @@
+//! Judges the completion of a resource template's variable by the URI that it would lead to.
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
+use super::uri;
+use crate::protocol::CompleteParams;
+
+/// What RFC 6570 percent-encodes in the value of a simple `{variable}`.
+const ENCODED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+
+/// The value of the variable that is being completed.
+#[derive(Clone, Copy)]
+pub(super) enum Value<'a> {
+    /// What has been typed so far. Anything may follow it.
+    Partial(&'a str),
+    /// A value that the server suggests.
+    Whole(&'a str),
+}
+
+/// The start of a URI: a template, expanded up to the first variable whose value is not known.
+pub(super) struct Expansion {
+    start: String,
+    /// Whether `start` includes the variable that is being completed. If not, the server could
+    /// answer for any value of an earlier variable.
+    includes_value: bool,
+}
+
+impl Expansion {
+    /// The expansions with the values as they are and percent-encoded, since servers do both.
+    /// There is none if a value could climb out of a folder.
+    pub(super) fn readings(template: &str, params: &CompleteParams, value: Value<'_>) -> Vec<Self> {
+        let (Value::Partial(text) | Value::Whole(text)) = value;
+        let others = params.context.iter().flat_map(|context| &context.arguments).flatten();
+        if !others.map(|(_, other)| other.as_str()).chain([text]).all(uri::never_climbs) {
+            return Vec::new();
+        }
+        [false, true].map(|encode| Expansion::new(template, params, value, encode)).into()
+    }
+
+    fn new(template: &str, params: &CompleteParams, value: Value<'_>, encode: bool) -> Self {
+        let other = |name: &str| params.context.as_ref()?.arguments.as_ref()?.get(name).map(String::as_str);
+        let mut pieces = template.split('{');
+        let mut expansion =
+            Expansion { start: pieces.next().unwrap_or_default().to_owned(), includes_value: false };
+        for (expression, following) in pieces.map_while(|piece| piece.split_once('}')) {
+            let (separator, name) = split_operator(expression);
+            let (text, is_last) = match (value, other(name)) {
+                (Value::Partial(text), _) if name == params.argument.name => (text, true),
+                (Value::Whole(text), _) if name == params.argument.name => (text, false),
+                (_, Some(text)) => (text, false),
+                (_, None) => break,
+            };
+            expansion.includes_value |= name == params.argument.name;
+            expansion.start.push_str(&separator);
+            match encode {
+                true => expansion.start.extend(utf8_percent_encode(text, ENCODED)),
+                false => expansion.start.push_str(text),
+            }
+            if is_last {
+                break;
+            }
+            expansion.start.push_str(following);
+        }
+        expansion
+    }
+
+    /// Whether the URI is already within `rule`, or is on the way there.
+    pub(super) fn may_match(&self, rule: &str) -> bool {
+        uri::is_under(rule, &self.start)
+            || (self.includes_value && uri::prefix(rule).unwrap_or(rule).starts_with(&self.start))
+    }
+}
+
+/// The text that an expression puts before its value, and the name of its variable. An expression
+/// with several variables or a length keeps them in its name, so it matches no argument.
+fn split_operator(expression: &str) -> (String, &str) {
+    let expression = expression.strip_suffix('*').unwrap_or(expression);
+    match expression.split_at_checked(1) {
+        Some(("+", name)) => (String::new(), name),
+        Some((operator @ ("/" | "." | "#"), name)) => (operator.to_owned(), name),
+        Some((operator @ ("?" | "&" | ";"), name)) => (format!("{operator}{name}="), name),
+        _ => (String::new(), expression),
+    }
+}

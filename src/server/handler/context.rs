@@ -1,0 +1,251 @@
+//! What a handler knows of its request, and what it may do with the client.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::arguments::object_schema;
+use super::{Elicited, SamplingRequest, elicitation};
+use crate::capability::Invariant;
+use crate::capability::revision::RevisionRange;
+use crate::caps::bounds::{
+    AllowsPing, AllowsUrlFollowUp, HasElicitationForm, HasElicitationUrl, HasRoots, HasSampling,
+};
+use crate::connection::IncomingRequest;
+use crate::extension::{self, Extension, ExtensionNotification};
+use crate::negotiation::{HandlerPermit, Record, Requirement, Unproven, capabilities};
+use crate::protocol::method::Method;
+use crate::protocol::{ElicitUrlParams, ListRootsResult, Object, Progress, RawJson, Root, from_peer};
+use crate::revision::{DefaultRevisions, Revision, Revisions};
+use crate::server::error::HandlerError;
+use crate::server::input::{Input, InputError};
+use crate::server::request::{Request, Sending};
+use crate::sync::lock;
+use crate::{ClientSide, Has, Provable, SubsetOf};
+
+/// One request, from a client that is proven to have the capabilities `S` at a revision in `V`.
+/// `T` is the server's state.
+///
+/// The type of a handler's context is its requirement. A handler that takes `Context<Sampling>` may
+/// call [`sample`](Self::sample), and never runs for a client without `sampling`: in the handshake
+/// era it is left out of that client's lists, and from 2026-07-28 a call gets error -32021.
+pub struct Context<S = (), T = (), V = DefaultRevisions> {
+    request: Arc<Request>,
+    state: Arc<T>,
+    proof: Invariant<(S, V)>,
+}
+
+/// Tells a handler that its request has been cancelled, or that its client has gone.
+#[derive(Clone)]
+pub struct Cancellation(Arc<IncomingRequest>);
+
+#[rustfmt::skip] // A `where` on its own line adds three lines to each error that quotes it.
+impl<S, T, V> Context<S, T, V> {
+    /// Checks for more of the client's capabilities, and returns a context whose type has them too.
+    ///
+    /// # Errors
+    ///
+    /// If some are not advertised or not in the agreed revision.
+    pub fn try_with<More: Provable<ClientSide, V>>(&self) -> Result<Context<(More, S), T, V>, Unproven> {
+        Unproven::unless_empty(self.request.client.gate().effective().unmet(&Requirement::of::<More>()))?;
+        Ok(self.retyped())
+    }
+
+    /// Checks that the agreed revision is in `W`, and returns a context whose type says so.
+    ///
+    /// # Errors
+    ///
+    /// If it is not.
+    pub fn try_revision<W: Revisions>(&self) -> Result<Context<S, T, W>, Unproven> {
+        self.request.client.gate().effective().revision(RevisionRange::of::<W>())?;
+        Ok(self.retyped())
+    }
+
+    /// A context whose type has fewer capabilities.
+    pub fn forget<Fewer: SubsetOf<S>>(&self) -> Context<Fewer, T, V> {
+        self.retyped()
+    }
+
+    /// The settings that the client advertised with an extension.
+    ///
+    /// # Errors
+    ///
+    /// If they do not have the extension's type.
+    pub fn settings<X: Extension>(&self) -> Result<X::Settings, serde_json::Error> where S: Has<X> {
+        capabilities::settings(&self.record().client.capabilities, X::NAME)
+    }
+
+    /// Asks for the client's roots. See [`Input`] for `key`, and for how the answer arrives.
+    pub fn roots(&self, key: &str) -> Input<Vec<Root>> where S: HasRoots {
+        let answer = self.request.ask(key, Method::RootsList, Object::new().into(), [None, None]);
+        answer.parse(|json| from_peer(json.as_str()).map(|result: ListRootsResult| result.roots))
+    }
+
+    /// Begins a request for the client's model, for an answer of at most `max_tokens`.
+    pub fn sample(&self, key: &str, max_tokens: u32) -> SamplingRequest<S, V> where S: HasSampling {
+        SamplingRequest::new(&self.request, key, max_tokens)
+    }
+
+    /// Asks the user to fill in a form that is made from `F`. Never ask for a secret this way.
+    ///
+    /// The fields of `F` may be strings, numbers, booleans, enums of unit variants, an `Option` of
+    /// one of these, and from 2025-11-25 a `Vec` of such an enum. The answer is checked by reading it
+    /// as an `F`; bounds in the schema are only passed on to the client.
+    pub fn elicit<F: DeserializeOwned + JsonSchema>(&self, key: &str, message: impl Into<String>) -> Input<Elicited<F>> where S: HasElicitationForm {
+        elicitation::ask_form(&self.request, key, message.into(), object_schema::<F>()).parse(|answer| answer.parse(|json| json.parse()))
+    }
+
+    /// As [`elicit`](Self::elicit), for a form whose schema is known only at run time.
+    pub fn elicit_with_schema(&self, key: &str, message: impl Into<String>, schema: Object) -> Input<Elicited<Object>> where S: HasElicitationForm {
+        elicitation::ask_form(&self.request, key, message.into(), schema).parse(|answer| answer.parse(|json| json.parse()))
+    }
+
+    /// Asks the user to visit a page. Accepting means that they agreed to open it, not that they
+    /// have finished there. Set an `elicitation_id` of your own if you will report that.
+    pub fn elicit_url(&self, key: &str, mut page: ElicitUrlParams) -> Input<Elicited<()>> where S: HasElicitationUrl {
+        page.elicitation_id.get_or_insert_with(|| lock(&self.request.inputs).elicitation_id(key));
+        elicitation::ask_url(&self.request, key, page)
+    }
+
+    /// Sends an extension's notification, while the request is running. It fails if the
+    /// notification does not serialize as a JSON object.
+    pub fn notify<N: ExtensionNotification>(&self, notification: N) -> Sending<Result<(), HandlerError>> where S: Has<N::Capability> {
+        self.request.notify_extension(N::METHOD.as_str(), Requirement::of::<N::Capability>(), extension::params(&notification))
+    }
+
+    /// Checks that the client still answers. 2026-07-28 has no `ping`.
+    pub fn ping(&self) -> Sending<Result<(), InputError>> where V: AllowsPing {
+        self.request.ping()
+    }
+
+    /// The error that tells the client to send its user to these pages first, and then to try again.
+    /// Only 2025-11-25 has it; [`elicit_url`](Self::elicit_url) works in later revisions too.
+    pub fn url_elicitation_required(&self, pages: Vec<ElicitUrlParams>) -> HandlerError where S: HasElicitationUrl, V: AllowsUrlFollowUp {
+        elicitation::url_required(&self.request, pages)
+    }
+
+    /// Tells the client that its user has finished at the page of a URL elicitation. A clone of the
+    /// context can do this after the request has ended. Only 2025-11-25 has it.
+    pub fn elicitation_complete(&self, elicitation_id: &str) where S: HasElicitationUrl, V: AllowsUrlFollowUp {
+        self.request.elicitation_complete(elicitation_id);
+    }
+}
+
+impl<S, T, V> Context<S, T, V> {
+    /// What was given to [`ServerBuilder::state`](crate::server::ServerBuilder::state).
+    pub fn state(&self) -> &T {
+        &self.state
+    }
+
+    /// The agreed revision.
+    pub fn revision(&self) -> Revision {
+        self.request.client.revision
+    }
+
+    /// The negotiation with this client, which has its name and what it advertised.
+    pub fn record(&self) -> &Record {
+        &self.request.client.record
+    }
+
+    /// Who the transport authenticated the client as, if it did.
+    pub fn caller(&self) -> Option<&str> {
+        self.request.transport.caller.as_deref()
+    }
+
+    /// The `X` that your middleware put into the extensions of the HTTP request, if it did.
+    #[cfg(feature = "http-server")]
+    pub fn http_extension<X: Send + Sync + 'static>(&self) -> Option<&X> {
+        self.request.transport.http_extensions.as_ref()?.get()
+    }
+
+    /// The request's `_meta`.
+    pub fn meta(&self) -> Object {
+        self.request.meta()
+    }
+
+    /// Reports progress, if the client asked for that. A report that is not further than the last is dropped.
+    pub fn progress(&self, report: Progress) -> Sending {
+        self.request.progress(report)
+    }
+
+    /// Awaits `effect` in the first run of the handler that gets here, and gives its value again in
+    /// later runs without awaiting it.
+    ///
+    /// From 2026-07-28 the value travels, encrypted, in `requestState`. A client can start the
+    /// request over, so this keeps *reruns* from repeating the effect, but cannot keep a client from it.
+    ///
+    /// # Errors
+    ///
+    /// If `effect` fails, or its value does not survive being written as JSON and read again.
+    pub async fn once<R: Serialize + DeserializeOwned>(
+        &self,
+        key: &str,
+        effect: impl Future<Output = Result<R, HandlerError>>,
+    ) -> Result<R, HandlerError> {
+        let remembered = lock(&self.request.inputs).remembered(key);
+        if let Some(json) = remembered {
+            return Ok(json.parse()?);
+        }
+        let value = effect.await?;
+        let json = RawJson::new(&value)?;
+        lock(&self.request.inputs).remember(key, json);
+        Ok(value)
+    }
+
+    /// Lets this handler deal with a cancellation itself.
+    ///
+    /// By default, a handler whose request is cancelled is dropped at its next `await`. After this
+    /// call it runs on until it returns, and its result is discarded.
+    pub fn cancellation(&self) -> Cancellation {
+        self.request.incoming.outlive_cancellation();
+        Cancellation(Arc::clone(&self.request.incoming))
+    }
+
+    /// The permit must be for `S` and `V`.
+    pub(super) fn new(_: HandlerPermit, request: Arc<Request>, state: Arc<T>) -> Self {
+        Context { request, state, proof: PhantomData }
+    }
+
+    pub(crate) fn request(&self) -> &Arc<Request> {
+        &self.request
+    }
+
+    /// The caller must have checked `R` and `W` against the client, or know that `S` and `V` imply them.
+    fn retyped<R, W>(&self) -> Context<R, T, W> {
+        Context { request: Arc::clone(&self.request), state: Arc::clone(&self.state), proof: PhantomData }
+    }
+}
+
+impl Cancellation {
+    /// Whether it has happened.
+    pub fn is_cancelled(&self) -> bool {
+        self.0.is_cancelled()
+    }
+
+    /// Waits until it happens.
+    pub async fn cancelled(&self) {
+        self.0.cancelled().await;
+    }
+}
+
+impl<S, T, V> Clone for Context<S, T, V> {
+    fn clone(&self) -> Self {
+        self.retyped()
+    }
+}
+
+impl<S, T, V> fmt::Debug for Context<S, T, V> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Context").field("revision", &self.revision()).finish_non_exhaustive()
+    }
+}
+
+impl fmt::Debug for Cancellation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Cancellation").field("is_cancelled", &self.is_cancelled()).finish()
+    }
+}

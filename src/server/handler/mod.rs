@@ -1,0 +1,97 @@
+//! The application's handlers: their context, their arguments and results, and how one is run.
+
+pub(super) mod arguments;
+mod context;
+mod elicitation;
+mod output;
+mod sampling;
+
+use std::sync::Arc;
+
+pub use arguments::{NoArguments, schema_for};
+pub use context::{Cancellation, Context};
+pub use elicitation::Elicited;
+pub use output::{IntoPrompt, IntoResource, IntoToolResult, Structured};
+pub use sampling::SamplingRequest;
+
+use super::error::{HandlerError, HandlerErrorKind};
+use super::request::{Era, InputRounds, NegotiatedClient, Reply, Request};
+use crate::CapabilitySet;
+use crate::capability::revision::RevisionRange;
+use crate::negotiation::{HandlerPermit, Requirement};
+use crate::protocol::RpcError;
+use crate::revision::Revisions;
+use crate::sync::BoxFuture;
+
+/// Parses the arguments, which are JSON text, and starts the application's function.
+type Start = dyn Fn(HandlerPermit, Arc<Request>, &str) -> Result<Running, HandlerError> + Send + Sync;
+
+/// Resolves to the result, as JSON text.
+type Running = BoxFuture<Result<String, HandlerError>>;
+
+/// A handler with its types erased, so that the engine is compiled once.
+pub(crate) struct Handler {
+    /// The client's capabilities that it uses.
+    needs: Vec<Requirement>,
+    /// The revisions in which it runs.
+    revisions: RevisionRange,
+    start: Box<Start>,
+}
+
+impl Handler {
+    /// `parse` reads the arguments of `handler`, and `finish` serializes its result.
+    ///
+    /// The context's type and the check at run time both come from `S` and `W`, so they cannot disagree.
+    pub(crate) fn new<S: CapabilitySet, T: Send + Sync + 'static, W: Revisions, A, R, F>(
+        state: &Arc<T>,
+        parse: impl Fn(&str) -> Result<A, HandlerError> + Send + Sync + 'static,
+        handler: impl Fn(Context<S, T, W>, A) -> F + Send + Sync + 'static,
+        finish: impl Fn(R, &Request) -> Result<String, HandlerError> + Clone + Send + Sync + 'static,
+    ) -> Self
+    where
+        F: Future<Output = Result<R, HandlerError>> + Send + 'static,
+    {
+        let state = Arc::clone(state);
+        let start: Box<Start> = Box::new(move |permit, request, arguments| {
+            let arguments = parse(arguments)?;
+            let context = Context::new(permit, Arc::clone(&request), Arc::clone(&state));
+            let (work, finish) = (handler(context, arguments), finish.clone());
+            Ok(Box::pin(async move { finish(work.await?, &request) }))
+        });
+        Handler { needs: Requirement::of::<S>(), revisions: RevisionRange::of::<W>(), start }
+    }
+
+    /// Whether the item that this handler serves appears in the lists of `client`.
+    pub(crate) fn is_listed_for(&self, client: &NegotiatedClient) -> bool {
+        !client.is_hidden_by(&client.gate().unmet_by_client(self.revisions, &self.needs))
+    }
+
+    /// Runs the handler, again after each round of input, and returns the reply to `request`.
+    pub(crate) async fn respond(&self, request: &Arc<Request>, arguments: &str) -> Result<String, RpcError> {
+        if let (Era::Stateless { .. }, true) = (&request.client.era, request.is_retry) {
+            InputRounds(request).resume()?;
+        }
+        loop {
+            match self.run_once(request, arguments).await {
+                Ok(result) => return Ok(Reply(request).success(result)),
+                Err(HandlerError(HandlerErrorKind::Rerun)) => InputRounds(request).end_round()?,
+                Err(error) => return Reply(request).failure(error),
+            }
+            match request.client.era {
+                Era::Stateless { .. } => return InputRounds(request).input_required(),
+                // Boxed, so that the many requests that ask for nothing have a small future.
+                Era::Handshake { .. } => Box::pin(InputRounds(request).ask_client()).await,
+            }
+        }
+    }
+
+    /// Every run of every request handler goes through here, and first passes the gate.
+    pub(crate) async fn run_once(
+        &self,
+        request: &Arc<Request>,
+        arguments: &str,
+    ) -> Result<String, HandlerError> {
+        let permit = request.permit_handler(self.revisions, &self.needs)?;
+        (self.start)(permit, Arc::clone(request), arguments)?.await
+    }
+}

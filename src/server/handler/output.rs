@@ -1,0 +1,148 @@
+//! What handlers may return.
+
+use base64::Engine as _;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::protocol::{
+    CallToolResult, Content, GetPromptResult, PromptMessage, RawJson, ReadResourceResult, ResourceContents,
+};
+use crate::server::error::HandlerError;
+
+/// A tool's result that has a schema. It is sent as `structuredContent`, and as JSON text for
+/// clients that do not read that.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+pub struct Structured<T>(pub T);
+
+/// What a tool may return: text, content, a [`Structured`] value, nothing, or a whole result.
+#[diagnostic::on_unimplemented(
+    message = "a tool cannot return `{Self}`",
+    label = "return a `String`, `Content`, `Vec<Content>` or `CallToolResult`, or wrap a struct in `Structured`"
+)]
+pub trait IntoToolResult {
+    /// Makes the result.
+    ///
+    /// # Errors
+    ///
+    /// If the value has no JSON form.
+    fn into_tool_result(self) -> Result<CallToolResult, HandlerError>;
+
+    /// The schema of the result's `structuredContent`, if it has one.
+    fn output_schema() -> Option<RawJson> {
+        None
+    }
+}
+
+macro_rules! tool_results {
+    ($($type:ty: |$value:pat_param| $result:expr;)*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl IntoToolResult for $type {
+            fn into_tool_result(self) -> Result<CallToolResult, HandlerError> {
+                let $value = self;
+                Ok($result)
+            }
+        }
+    )*};
+}
+
+tool_results! {
+    CallToolResult: |result| result;
+    Vec<Content>: |content| CallToolResult::new(content);
+    Content: |content| CallToolResult::new([content]);
+    String: |text| CallToolResult::new([Content::text(text)]);
+    &str: |text| CallToolResult::new([Content::text(text)]);
+    (): |()| CallToolResult::new([]);
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Serialize + JsonSchema> IntoToolResult for Structured<T> {
+    fn into_tool_result(self) -> Result<CallToolResult, HandlerError> {
+        let json = RawJson::new(&self.0)?;
+        Ok(CallToolResult::new([Content::text(json.as_str())]).structured_content(json))
+    }
+
+    fn output_schema() -> Option<RawJson> {
+        Some(super::arguments::result_schema::<T>())
+    }
+}
+
+/// What a prompt may return: the user's text, messages, or a whole result.
+#[diagnostic::on_unimplemented(
+    message = "a prompt cannot return `{Self}`",
+    label = "return a `String`, `Vec<PromptMessage>` or `GetPromptResult`"
+)]
+pub trait IntoPrompt {
+    /// Makes the result.
+    fn into_prompt(self) -> GetPromptResult;
+}
+
+impl IntoPrompt for GetPromptResult {
+    fn into_prompt(self) -> GetPromptResult {
+        self
+    }
+}
+
+impl IntoPrompt for Vec<PromptMessage> {
+    fn into_prompt(self) -> GetPromptResult {
+        GetPromptResult::new(self)
+    }
+}
+
+impl IntoPrompt for String {
+    fn into_prompt(self) -> GetPromptResult {
+        GetPromptResult::new([PromptMessage::user(self)])
+    }
+}
+
+impl IntoPrompt for &str {
+    fn into_prompt(self) -> GetPromptResult {
+        self.to_owned().into_prompt()
+    }
+}
+
+/// What a resource may return: text, bytes, contents, or a whole result. `None` means that there is
+/// no such resource.
+#[diagnostic::on_unimplemented(
+    message = "a resource cannot return `{Self}`",
+    label = "return a `String`, `Vec<u8>`, `Vec<ResourceContents>` or `ReadResourceResult`, or an `Option` of one"
+)]
+pub trait IntoResource {
+    /// Makes the result. `empty` has the URI that was read and the media type that was declared.
+    fn into_resource(self, empty: ResourceContents) -> Option<ReadResourceResult>;
+}
+
+impl IntoResource for ReadResourceResult {
+    fn into_resource(self, _: ResourceContents) -> Option<ReadResourceResult> {
+        Some(self)
+    }
+}
+
+impl IntoResource for Vec<ResourceContents> {
+    fn into_resource(self, _: ResourceContents) -> Option<ReadResourceResult> {
+        Some(ReadResourceResult::new(self))
+    }
+}
+
+impl IntoResource for String {
+    fn into_resource(self, empty: ResourceContents) -> Option<ReadResourceResult> {
+        Some(ReadResourceResult::new([empty.text(self)]))
+    }
+}
+
+impl IntoResource for &str {
+    fn into_resource(self, empty: ResourceContents) -> Option<ReadResourceResult> {
+        self.to_owned().into_resource(empty)
+    }
+}
+
+impl IntoResource for Vec<u8> {
+    fn into_resource(self, empty: ResourceContents) -> Option<ReadResourceResult> {
+        Some(ReadResourceResult::new([empty.blob(base64::engine::general_purpose::STANDARD.encode(self))]))
+    }
+}
+
+impl<T: IntoResource> IntoResource for Option<T> {
+    fn into_resource(self, empty: ResourceContents) -> Option<ReadResourceResult> {
+        self?.into_resource(empty)
+    }
+}

@@ -1,0 +1,138 @@
+//! The tools, prompts and resources, which can change while the server runs.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use super::entry::{Entry, TemplateDefinition};
+use super::subscribers::Subscribers;
+use crate::protocol::method::Method;
+use crate::protocol::{Prompt, RawJson, Resource, RpcError, Tool};
+use crate::server::handler::Handler;
+use crate::sync::lock;
+use crate::text::Escaped;
+
+/// The items of a server, and the clients that are notified when they change.
+#[derive(Default)]
+pub(crate) struct Catalog {
+    items: Mutex<Items>,
+    pub subscribers: Arc<Subscribers>,
+}
+
+/// Sorted by name or URI, so that every replica lists its items in the same order.
+type ItemMap<D> = BTreeMap<String, Arc<Entry<D>>>;
+
+#[derive(Default)]
+pub(crate) struct Items {
+    pub tools: ItemMap<Tool>,
+    pub prompts: ItemMap<Prompt>,
+    pub resources: ItemMap<Resource>,
+    /// In the order in which they are tried.
+    pub templates: Vec<Arc<Entry<TemplateDefinition>>>,
+}
+
+/// The definition of a tool, a prompt or a resource.
+pub(crate) trait Item: Sized {
+    /// What error messages call it.
+    const NOUN: &str;
+    const LIST_CHANGED: Method;
+
+    /// Its name or its URI.
+    fn key(&self) -> &str;
+    fn map(items: &mut Items) -> &mut ItemMap<Self>;
+}
+
+impl Catalog {
+    pub(crate) fn items(&self) -> MutexGuard<'_, Items> {
+        lock(&self.items)
+    }
+
+    /// The handler of a tool or a prompt.
+    pub(crate) fn handler<D: Item>(&self, name: &str) -> Result<Arc<Handler>, RpcError> {
+        let handler = D::map(&mut self.items()).get(name).map(|entry| Arc::clone(&entry.handler));
+        handler.ok_or_else(|| {
+            let (noun, name) = (D::NOUN, Escaped::new(name));
+            RpcError::invalid_params(format_args!(
+                "there is no {noun} `{name}`; list the {noun}s to see their names"
+            ))
+        })
+    }
+
+    /// The handler that reads `uri`, and its arguments as JSON text: the variables, if it is a template's.
+    pub(crate) fn resource_handler(&self, uri: &str) -> Result<(Arc<Handler>, String), RpcError> {
+        let items = self.items();
+        if let Some(entry) = items.resources.get(uri) {
+            return Ok((Arc::clone(&entry.handler), String::new()));
+        }
+        let matched =
+            items.templates.iter().find_map(|entry| Some((entry, entry.definition.matcher.matches(uri)?)));
+        let (entry, variables) = matched.ok_or_else(|| RpcError::resource_not_found(uri))?;
+        Ok((Arc::clone(&entry.handler), RawJson::from(variables).to_string()))
+    }
+
+    /// Adds an item for the builder. Fails if there is one with the same key.
+    pub(crate) fn add_new<D: Item>(&self, entry: Arc<Entry<D>>) -> Result<(), String> {
+        let (mut items, key) = (self.items(), entry.definition.key());
+        if D::map(&mut items).contains_key(key) {
+            return Err(format!("the {} `{}` is added twice", D::NOUN, Escaped::new(key)));
+        }
+        D::map(&mut items).insert(key.to_owned(), entry);
+        Ok(())
+    }
+
+    pub(crate) fn add_template(&self, entry: Arc<Entry<TemplateDefinition>>) {
+        self.items().templates.push(entry);
+    }
+
+    /// Adds an item or replaces the one with the same key, and notifies the subscribers.
+    pub(crate) fn replace<D: Item>(&self, entry: Arc<Entry<D>>) {
+        // The old entry is dropped after the lock is released, because a handler's `Drop` is user code.
+        let _replaced = D::map(&mut self.items()).insert(entry.definition.key().to_owned(), entry);
+        self.subscribers.list_changed(D::LIST_CHANGED);
+    }
+
+    /// Removes an item and notifies the subscribers. Returns whether there was such an item.
+    pub(crate) fn remove<D: Item>(&self, key: &str) -> bool {
+        // As in `replace`, the entry outlives the lock.
+        let removed = D::map(&mut self.items()).remove(key);
+        removed.inspect(|_| self.subscribers.list_changed(D::LIST_CHANGED)).is_some()
+    }
+}
+
+impl Item for Tool {
+    const NOUN: &str = "tool";
+    const LIST_CHANGED: Method = Method::ToolsChanged;
+
+    fn key(&self) -> &str {
+        &self.name
+    }
+
+    fn map(items: &mut Items) -> &mut ItemMap<Self> {
+        &mut items.tools
+    }
+}
+
+impl Item for Prompt {
+    const NOUN: &str = "prompt";
+    const LIST_CHANGED: Method = Method::PromptsChanged;
+
+    fn key(&self) -> &str {
+        &self.name
+    }
+
+    fn map(items: &mut Items) -> &mut ItemMap<Self> {
+        &mut items.prompts
+    }
+}
+
+impl Item for Resource {
+    const NOUN: &str = "resource";
+    const LIST_CHANGED: Method = Method::ResourcesChanged;
+
+    fn key(&self) -> &str {
+        &self.uri
+    }
+
+    fn map(items: &mut Items) -> &mut ItemMap<Self> {
+        &mut items.resources
+    }
+}

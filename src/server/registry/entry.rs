@@ -1,0 +1,167 @@
+//! One tool, prompt, resource or template: its definition, and the handler behind it.
+
+use std::sync::{Arc, OnceLock};
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::template::UriTemplate;
+use crate::CapabilitySet;
+use crate::protocol::{Object, Prompt, Resource, ResourceContents, ResourceTemplate, RpcError, Shape, Tool};
+use crate::revision::{Revision, Revisions};
+use crate::server::error::HandlerError;
+use crate::server::handler::{Context, Handler, IntoPrompt, IntoResource, IntoToolResult, arguments};
+use crate::server::request::{Request, encode};
+use crate::text::Escaped;
+
+pub(crate) struct Entry<D> {
+    pub definition: D,
+    pub handler: Arc<Handler>,
+    /// The definition as JSON text, cached for each revision.
+    json: [OnceLock<String>; Revision::ALL.len()],
+    /// The arguments of a tool that an HTTP client must repeat in headers.
+    #[cfg(feature = "http-server")]
+    pub mirrors: OnceLock<Result<Vec<crate::transport::http::headers::Mirror>, String>>,
+}
+
+/// A resource template, as it is listed and as it is matched.
+pub(crate) struct TemplateDefinition {
+    pub listed: ResourceTemplate,
+    pub matcher: UriTemplate,
+}
+
+impl<D> Entry<D> {
+    fn new(definition: D, handler: Handler) -> Arc<Self> {
+        Arc::new(Entry {
+            definition,
+            handler: Arc::new(handler),
+            json: Default::default(),
+            #[cfg(feature = "http-server")]
+            mirrors: OnceLock::new(),
+        })
+    }
+
+    /// This entry in a list for `revision`. `listed` picks the part of the definition that is sent.
+    pub(super) fn json<L: Clone + Shape + Serialize>(
+        &self,
+        revision: Revision,
+        listed: impl FnOnce(&D) -> &L,
+    ) -> &str {
+        self.json[revision as usize].get_or_init(|| encode(listed(&self.definition).clone(), revision))
+    }
+}
+
+impl Entry<Tool> {
+    pub(crate) fn tool<S, T, W, A, R, F>(
+        state: &Arc<T>,
+        mut tool: Tool,
+        handler: impl Fn(Context<S, T, W>, A) -> F + Send + Sync + 'static,
+    ) -> Result<Arc<Self>, String>
+    where
+        S: CapabilitySet,
+        T: Send + Sync + 'static,
+        W: Revisions,
+        A: DeserializeOwned,
+        R: IntoToolResult,
+        F: Future<Output = Result<R, HandlerError>> + Send + 'static,
+    {
+        check_tool(&tool)?;
+        tool.output_schema = tool.output_schema.or_else(R::output_schema);
+        let finish =
+            |output: R, request: &Request| Ok(encode(output.into_tool_result()?, request.client.revision));
+        Ok(Entry::new(tool, Handler::new(state, |json| arguments::parse(json), handler, finish)))
+    }
+}
+
+impl Entry<Prompt> {
+    /// `schema` is that of `A`. It says which of the string values to read as numbers or booleans.
+    pub(crate) fn prompt<S, T, W, A, R, F>(
+        state: &Arc<T>,
+        mut prompt: Prompt,
+        schema: Object,
+        handler: impl Fn(Context<S, T, W>, A) -> F + Send + Sync + 'static,
+    ) -> Arc<Self>
+    where
+        S: CapabilitySet,
+        T: Send + Sync + 'static,
+        W: Revisions,
+        A: DeserializeOwned,
+        R: IntoPrompt,
+        F: Future<Output = Result<R, HandlerError>> + Send + 'static,
+    {
+        prompt.arguments.get_or_insert_with(|| arguments::prompt_arguments(&schema));
+        let parse = move |json: &str| arguments::parse(&arguments::from_strings(json, &schema));
+        let finish = |output: R, request: &Request| Ok(encode(output.into_prompt(), request.client.revision));
+        Entry::new(prompt, Handler::new(state, parse, handler, finish))
+    }
+}
+
+impl Entry<Resource> {
+    pub(crate) fn resource<S, T, W, R, F>(
+        state: &Arc<T>,
+        resource: Resource,
+        handler: impl Fn(Context<S, T, W>) -> F + Send + Sync + 'static,
+    ) -> Arc<Self>
+    where
+        S: CapabilitySet,
+        T: Send + Sync + 'static,
+        W: Revisions,
+        R: IntoResource + 'static,
+        F: Future<Output = Result<R, HandlerError>> + Send + 'static,
+    {
+        let finish = resource_encoder(resource.mime_type.as_deref());
+        Entry::new(resource, Handler::new(state, |_| Ok(()), move |cx, ()| handler(cx), finish))
+    }
+}
+
+impl Entry<TemplateDefinition> {
+    /// `schema` is as for [`Entry::prompt`].
+    pub(crate) fn template<S, T, W, A, R, F>(
+        state: &Arc<T>,
+        listed: ResourceTemplate,
+        schema: Object,
+        handler: impl Fn(Context<S, T, W>, A) -> F + Send + Sync + 'static,
+    ) -> Result<Arc<Self>, String>
+    where
+        S: CapabilitySet,
+        T: Send + Sync + 'static,
+        W: Revisions,
+        A: DeserializeOwned,
+        R: IntoResource + 'static,
+        F: Future<Output = Result<R, HandlerError>> + Send + 'static,
+    {
+        let matcher = UriTemplate::parse(&listed.uri_template)
+            .map_err(|error| format!("the URI template `{}` {error}", Escaped::new(&listed.uri_template)))?;
+        let parse = move |json: &str| arguments::parse(&arguments::from_strings(json, &schema));
+        let handler = Handler::new(state, parse, handler, resource_encoder(listed.mime_type.as_deref()));
+        Ok(Entry::new(TemplateDefinition { listed, matcher }, handler))
+    }
+}
+
+fn check_tool(tool: &Tool) -> Result<(), String> {
+    let name = Escaped::new(&tool.name);
+    let schema: Object = tool.input_schema.parse().unwrap_or_default();
+    if tool.name.is_empty() {
+        return Err("a tool has an empty name".to_owned());
+    }
+    if schema.get("type").is_none_or(|kind| kind != "object") {
+        return Err(format!(
+            "the arguments of the tool `{name}` are not an object; take a struct or `NoArguments`, or give a schema with `\"type\": \"object\"`"
+        ));
+    }
+    Ok(())
+}
+
+/// Serializes what a resource's handler returned, with the URI that was read and `mime_type`.
+fn resource_encoder<R: IntoResource>(
+    mime_type: Option<&str>,
+) -> impl Fn(R, &Request) -> Result<String, HandlerError> + Clone + use<R> {
+    let mime_type: Option<Arc<str>> = mime_type.map(Arc::from);
+    move |output, request| {
+        let uri = request.item();
+        let mut empty = ResourceContents::new(&*uri);
+        empty.mime_type = mime_type.as_deref().map(str::to_owned);
+        let result = output.into_resource(empty).ok_or_else(|| RpcError::resource_not_found(&uri))?;
+        Ok(encode(result, request.client.revision))
+    }
+}

@@ -1,0 +1,84 @@
+//! A server's handlers, by what each one answers, and the clients that want to know of changes.
+
+mod catalog;
+mod entry;
+mod lists;
+mod subscribers;
+mod template;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+pub(crate) use catalog::{Catalog, Item};
+pub(crate) use entry::Entry;
+pub(crate) use lists::{Lists, PageStart};
+pub(crate) use subscribers::{Subscriber, Subscription};
+
+use super::handler::Handler;
+use crate::connection::Listener;
+use crate::negotiation::Requirement;
+
+/// Every handler of one server. Only the catalog can change once the server is built.
+#[derive(Default)]
+pub(crate) struct Registry {
+    pub catalog: Arc<Catalog>,
+    completions: Option<Arc<Handler>>,
+    /// The handlers of `list_resources`.
+    resource_listers: Vec<Handler>,
+    /// The handlers of extensions' requests, by method.
+    requests: HashMap<&'static str, ExtensionHandler>,
+    /// The handlers of extensions' notifications, by method.
+    listeners: HashMap<&'static str, Listener>,
+}
+
+pub(crate) struct ExtensionHandler {
+    /// The extension that the server must advertise in the client's revision.
+    pub extension: Vec<Requirement>,
+    pub handler: Arc<Handler>,
+}
+
+impl Registry {
+    pub(crate) fn completions(&self) -> Option<&Arc<Handler>> {
+        self.completions.as_ref()
+    }
+
+    pub(crate) fn extension_request(&self, method: &str) -> Option<&ExtensionHandler> {
+        self.requests.get(method)
+    }
+
+    pub(crate) fn listener(&self, method: &str) -> Option<&Listener> {
+        self.listeners.get(method)
+    }
+
+    pub(crate) fn set_completions(&mut self, handler: Handler) -> Result<(), String> {
+        match self.completions.replace(Arc::new(handler)) {
+            Some(_) => {
+                Err("`completions` is given twice; tell the references apart in one handler".to_owned())
+            }
+            None => Ok(()),
+        }
+    }
+
+    pub(crate) fn add_resource_lister(&mut self, handler: Handler) {
+        self.resource_listers.push(handler);
+    }
+
+    pub(crate) fn add_request(
+        &mut self,
+        method: &'static str,
+        extension: Vec<Requirement>,
+        handler: Handler,
+    ) -> Result<(), String> {
+        let replaced =
+            self.requests.insert(method, ExtensionHandler { extension, handler: Arc::new(handler) });
+        replaced.map_or(Ok(()), |_| Err(duplicate_handler(method)))
+    }
+
+    pub(crate) fn add_listener(&mut self, method: &'static str, listener: Listener) -> Result<(), String> {
+        self.listeners.insert(method, listener).map_or(Ok(()), |_| Err(duplicate_handler(method)))
+    }
+}
+
+fn duplicate_handler(method: &str) -> String {
+    format!("there are two handlers for `{method}`")
+}

@@ -1,0 +1,259 @@
+//! Takes a request through the gate to what answers it.
+
+use std::ops::Range;
+use std::sync::{Arc, Mutex};
+
+use super::Session;
+use super::listen::Listen;
+use crate::connection::Responder;
+use crate::negotiation::{ReceivePermit, Received};
+use crate::protocol::method::Method;
+use crate::protocol::{LogLevel, Prompt, Reference, RpcError, Tool};
+use crate::server::handler::Handler;
+use crate::server::registry::{Item, Lists, PageStart};
+use crate::server::request::{
+    Era, NegotiatedClient, ParsedRequest, Reporting, Request, TransportInfo, parse_log_level, required_string,
+};
+use crate::server::state::ServerState;
+use crate::sync::lock;
+
+/// One request whose client is known.
+pub(super) struct Dispatcher<'a> {
+    pub session: &'a Session,
+    pub transport: &'a TransportInfo,
+    pub client: Arc<NegotiatedClient>,
+    pub request: &'a ParsedRequest<'a>,
+}
+
+/// How a request is answered.
+enum Action {
+    /// At once, with this result.
+    Reply(String),
+    /// From a task of its own.
+    Spawn(Job),
+}
+
+/// The work of a request's task.
+enum Job {
+    Handler(Arc<Handler>, Arguments),
+    List(Arc<ServerState>, Method, PageStart),
+    Listen(Box<Listen>),
+}
+
+/// A handler's arguments, as JSON text.
+enum Arguments {
+    /// A range of the request's parameters, which saves copying them twice.
+    InParams(Range<usize>),
+    Owned(String),
+}
+
+impl Dispatcher<'_> {
+    pub(super) fn dispatch(self, responder: Responder) {
+        let admitted = Reporting::requested_level(self.request.params.meta, &self.client.era)
+            .and_then(|log_level| Ok((self.admit(&responder)?, log_level)));
+        match admitted {
+            Ok(((_, Action::Reply(result)), _)) => responder.reply(Ok(&result)),
+            Ok(((permit, Action::Spawn(job)), log_level)) => self.spawn(permit, job, log_level, responder),
+            Err(error) => responder.reply(Err(&self.client.translate_error(error))),
+        }
+    }
+
+    /// Asks the gate, and then finds what answers the request.
+    fn admit(&self, responder: &Responder) -> Result<(ReceivePermit, Action), RpcError> {
+        let ParsedRequest { name, method, .. } = *self.request;
+        if let Some(method) = method.filter(|method| !method.is_notification()) {
+            let permit = self.client.permit_request(name, Received::Core(method))?;
+            let action = self.core_action(&permit, method, responder)?;
+            return Ok((permit, action));
+        }
+        let found =
+            self.server().registry.extension_request(name).ok_or_else(|| RpcError::method_not_found(name))?;
+        let permit = self.client.permit_request(name, Received::Extension(&found.extension))?;
+        Ok((permit, self.run_with_all_params(&found.handler)))
+    }
+
+    fn core_action(
+        &self,
+        permit: &ReceivePermit,
+        method: Method,
+        responder: &Responder,
+    ) -> Result<Action, RpcError> {
+        let params = &self.request.params;
+        match method {
+            Method::ToolsCall => self.run_named::<Tool>(),
+            Method::PromptsGet => self.run_named::<Prompt>(),
+            Method::ResourcesRead => {
+                let uri = required_string(params.uri, "uri")?;
+                let (handler, variables) = self.server().registry.catalog.resource_handler(&uri)?;
+                Ok(Action::Spawn(Job::Handler(handler, Arguments::Owned(variables))))
+            }
+            Method::ToolsList | Method::PromptsList | Method::TemplatesList | Method::ResourcesList => {
+                self.list(permit, method, responder)
+            }
+            Method::Complete => self.complete(),
+            Method::SetLevel => self.set_level(permit),
+            Method::Subscribe | Method::Unsubscribe => self.change_subscription(permit, method),
+            Method::Listen => {
+                let listen = Listen::accept(permit, self.server(), &self.client, params.notifications)?;
+                Ok(Action::Spawn(Job::Listen(Box::new(listen))))
+            }
+            Method::Discover => Ok(self.discover(permit)),
+            _ => Err(RpcError::method_not_found(self.request.name)),
+        }
+    }
+
+    fn spawn(self, permit: ReceivePermit, mut job: Job, log_level: Option<LogLevel>, responder: Responder) {
+        let ParsedRequest { method, json, ref params, .. } = *self.request;
+        let subscriptions = if let Job::Listen(listen) = &job { listen.subscription_count() } else { 0 };
+        let may_acknowledge = subscriptions > 0 && !responder.is_outbox_full();
+        responder.spawn(subscriptions, |incoming| {
+            let request = Arc::new(Request {
+                permit,
+                config: Arc::clone(&self.session.server.config),
+                client: self.client,
+                incoming,
+                transport: self.transport.clone(),
+                method,
+                json: json.to_owned(),
+                is_retry: (params.input_responses.is_some() || params.request_state.is_some())
+                    && method.is_some_and(Method::may_require_input),
+                reporting: Reporting::new(params.meta, log_level),
+                inputs: Mutex::default(),
+            });
+            // Subscribes before the task starts. Otherwise a change that the client's next request
+            // makes could be missed.
+            if let (Job::Listen(listen), true) = (&mut job, may_acknowledge) {
+                listen.start(&request);
+            }
+            // Every arm but the first is boxed, to keep the task of a tool call small.
+            move || async move {
+                match job {
+                    Job::Handler(handler, Arguments::InParams(range)) => {
+                        handler.respond(&request, &request.json[range]).await
+                    }
+                    Job::Handler(handler, Arguments::Owned(json)) => {
+                        Box::pin(handler.respond(&request, &json)).await
+                    }
+                    Job::List(server, method, start) => {
+                        Box::pin(list_page(&server, &request, method, start)).await
+                    }
+                    Job::Listen(mut listen) => Ok(Box::pin(listen.run(&request)).await),
+                }
+            }
+        });
+    }
+
+    /// Runs the tool or the prompt that the request names.
+    fn run_named<D: Item>(&self) -> Result<Action, RpcError> {
+        let handler = self
+            .server()
+            .registry
+            .catalog
+            .handler::<D>(&required_string(self.request.params.name, "name")?)?;
+        Ok(Action::Spawn(Job::Handler(handler, Arguments::of(self.request)?)))
+    }
+
+    fn run_with_all_params(&self, handler: &Arc<Handler>) -> Action {
+        Action::Spawn(Job::Handler(Arc::clone(handler), Arguments::InParams(0..self.request.json.len())))
+    }
+
+    fn list(
+        &self,
+        permit: &ReceivePermit,
+        method: Method,
+        responder: &Responder,
+    ) -> Result<Action, RpcError> {
+        let (server, start) = (self.server(), PageStart::parse(self.request.params.cursor)?);
+        // `resources/list` may run handlers. The other lists can be large, so if the client is not
+        // reading, they too go to a task, which waits for room in the outbox.
+        if method == Method::ResourcesList || responder.is_outbox_full() {
+            return Ok(Action::Spawn(Job::List(Arc::clone(server), method, start)));
+        }
+        let lists = Lists::new(permit, &server.registry, &server.config.settings, &self.client);
+        lists.catalog_page(method, start).map(Action::Reply)
+    }
+
+    fn complete(&self) -> Result<Action, RpcError> {
+        #[derive(serde::Deserialize)]
+        struct WithReference {
+            r#ref: Reference,
+        }
+        let registry = &self.server().registry;
+        let handler = registry.completions().ok_or_else(|| RpcError::method_not_found(self.request.name))?;
+        // A prompt that does not exist is an error. A malformed reference fails later, as bad arguments.
+        if let Ok(WithReference { r#ref: Reference::Prompt { name } }) =
+            serde_json::from_str(self.request.json)
+        {
+            registry.catalog.handler::<Prompt>(&name)?;
+        }
+        Ok(self.run_with_all_params(handler))
+    }
+
+    fn set_level(&self, _: &ReceivePermit) -> Result<Action, RpcError> {
+        if let Era::Handshake { log_level } = &self.client.era {
+            *lock(log_level) = parse_log_level(self.request.params.level.unwrap_or("null"))?;
+        }
+        Ok(self.empty_result())
+    }
+
+    fn change_subscription(&self, permit: &ReceivePermit, method: Method) -> Result<Action, RpcError> {
+        let uri = required_string(self.request.params.uri, "uri")?;
+        if let Some(subscription) = self.session.handshake.get().map(|handshake| &handshake.subscription) {
+            match method {
+                Method::Subscribe => {
+                    subscription.subscribe(permit, &uri, self.session.peer.limits.subscriptions)?
+                }
+                _ => subscription.unsubscribe(permit, &uri),
+            }
+        }
+        Ok(self.empty_result())
+    }
+
+    fn discover(&self, _: &ReceivePermit) -> Action {
+        let config = &self.server().config;
+        Action::Reply(self.client.era.write_result(Some(config.settings.list_cache), 256, |result| {
+            result
+                .value("supportedVersions", &config.supported_revisions())
+                .value("capabilities", &config.advertisement(self.client.revision));
+            if let Some(instructions) = &config.settings.instructions {
+                result.value("instructions", instructions);
+            }
+        }))
+    }
+
+    fn empty_result(&self) -> Action {
+        Action::Reply(self.client.era.write_result(None, 0, |_| {}))
+    }
+
+    fn server(&self) -> &Arc<ServerState> {
+        &self.session.server
+    }
+}
+
+impl Arguments {
+    fn of(request: &ParsedRequest<'_>) -> Result<Self, RpcError> {
+        let (all, json) = (request.json, request.params.arguments());
+        if !json.starts_with('{') {
+            return Err(RpcError::invalid_params("`arguments` must be an object"));
+        }
+        // `json` is a slice of `all`, unless it is the constant `{}` for absent arguments.
+        let start = json.as_ptr().addr().wrapping_sub(all.as_ptr().addr());
+        Ok(match start.checked_add(json.len()).filter(|end| *end <= all.len()) {
+            Some(end) => Arguments::InParams(start..end),
+            None => Arguments::Owned(json.to_owned()),
+        })
+    }
+}
+
+async fn list_page(
+    server: &ServerState,
+    request: &Arc<Request>,
+    method: Method,
+    start: PageStart,
+) -> Result<String, RpcError> {
+    let lists = Lists::new(&request.permit, &server.registry, &server.config.settings, &request.client);
+    match method {
+        Method::ResourcesList => lists.resources_page(request, start).await,
+        _ => lists.catalog_page(method, start),
+    }
+}
