@@ -51,6 +51,18 @@ impl Closed {
     }
 }
 
+#[cfg(feature = "client")]
+impl Closed {
+    /// The cause for a child process that the system suspended because it tried to use our terminal.
+    pub(crate) const NEEDS_TERMINAL: &str = "the server's process tried to use the terminal, as ssh does to \
+        ask for a password, but it runs in the background; set it up so that it need not ask (for ssh, use \
+        a key or an agent, and accept the host's key beforehand)";
+
+    pub(crate) fn needs_terminal(&self) -> bool {
+        self.0.cause == Closed::NEEDS_TERMINAL
+    }
+}
+
 impl fmt::Display for Closed {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.0.exit_status {

@@ -1,4 +1,4 @@
-//! What a client connects to, and the task that keeps that connection.
+//! What a client connects to, and the task that moves the messages of a byte stream.
 
 use std::fmt;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -6,12 +6,11 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use process_wrap::tokio::CommandWrap;
 use tokio::sync::watch;
 use tokio::time::timeout;
 
 use super::Stream;
-use super::child::{self, ProcessTree};
+use super::child::ProcessTree;
 #[cfg(feature = "http-client")]
 use super::http::client::{self as http, Endpoint, Http};
 use super::lines::{read_lines, write_lines};
@@ -20,21 +19,23 @@ use crate::connection::{MessageHandler, Peer};
 use crate::error::{Closed, Error};
 use crate::sync::lock;
 
-/// How long a server that is going away gets for its last output and its exit status.
-const MOMENT: Duration = Duration::from_millis(500);
+/// After a connection has broken, how long we wait for each of: the rest of the server's output, its
+/// exit status, and the rest of its standard error.
+const FINAL_OUTPUT_TIMEOUT: Duration = Duration::from_millis(500);
 
 /// A server to connect to: a [`Stream`], a `Command` of the standard library or of tokio, or an `Http`.
 ///
 /// A command is started with its three standard streams piped, in a process group of its own (a job
 /// object on Windows). The whole group is ended when the client is closed or dropped, or the
 /// handshake fails. Its standard error goes to `tracing`, at `DEBUG` with the target
-/// `mcp_typestate::stderr`.
+/// `mcp_typestate::stderr`. It cannot prompt on the terminal. On Windows, a name such as `npx` also
+/// finds `npx.cmd`; `docs/platforms.md` has the details.
 pub struct Target(Kind);
 
 enum Kind {
-    /// It can be used once.
+    /// `None` once it has been opened, since a stream can be used only once.
     Stream(Option<Stream>),
-    Command(Box<CommandWrap>),
+    Command(Box<tokio::process::Command>),
     #[cfg(feature = "http-client")]
     Http(Box<Http>),
 }
@@ -74,7 +75,7 @@ impl Target {
     /// A hash of the command, by which the same server is recognized later. `None` for other targets.
     pub(crate) fn identity(&self) -> Option<u64> {
         let Kind::Command(command) = &self.0 else { return None };
-        let (command, mut hasher) = (command.command().as_std(), DefaultHasher::new());
+        let (command, mut hasher) = (command.as_std(), DefaultHasher::new());
         let (arguments, variables): (Vec<_>, Vec<_>) =
             (command.get_args().collect(), command.get_envs().collect());
         (command.get_program(), arguments, variables, command.get_current_dir()).hash(&mut hasher);
@@ -93,9 +94,9 @@ async fn drive(
     let _closer = CloseOnDrop(&peer, &client);
     let mut reading = pin!(read_lines(stream.reader, &peer, &client));
     let mut writing = Box::pin(write_lines(stream.writer, &peer.outbox));
-    let exited = async {
+    let halted = async {
         match &mut tree {
-            Some(tree) => _ = tree.exited().await,
+            Some(tree) => tree.halted().await,
             None => std::future::pending().await,
         }
     };
@@ -104,26 +105,28 @@ async fn drive(
         biased;
         _ = stopped.changed() => {}
         outcome = &mut writing => written = Some(outcome),
-        () = exited => {}
-        // Last, so that a flood cannot starve the others.
+        () = halted => {}
+        // Reading is polled last, so that a flood of input cannot starve the other branches.
         outcome = &mut reading => read = Some(outcome),
     }
 
     let stop = *stopped.borrow();
-    if let Some(patience) = stop {
+    if let Some(exit_timeout) = stop {
         if written.is_none() {
-            let _ = timeout(patience, &mut writing).await;
+            let _ = timeout(exit_timeout, &mut writing).await;
         }
     } else {
-        // Answers may still be in the pipe, and a process that it started may hold the pipe open.
+        // Replies may still be in the pipe. The wait is limited because a descendant of the server
+        // may hold the pipe open.
         if read.is_none() {
-            read = timeout(MOMENT, &mut reading).await.ok();
+            read = timeout(FINAL_OUTPUT_TIMEOUT, &mut reading).await.ok();
         }
         let status = match &mut tree {
-            Some(tree) => tree.last_words(MOMENT).await,
+            Some(tree) => tree.wait_for_status_and_stderr(FINAL_OUTPUT_TIMEOUT).await,
             None => None,
         };
         let cause = match (&read, &written) {
+            _ if tree.as_ref().is_some_and(ProcessTree::needs_terminal) => Closed::NEEDS_TERMINAL.to_owned(),
             (Some(Err(error)), _) | (None, Some(Err(error))) => {
                 format!("the connection to the server failed: {error}")
             }
@@ -137,11 +140,11 @@ async fn drive(
 
     if let Some(tree) = tree {
         let grace = peer.limits.shutdown_grace;
-        let mut reaping = pin!(tree.reap(stop.unwrap_or(Duration::ZERO), grace));
-        // Its output is still read, so that it does not block on a full pipe while it leaves.
+        let mut shutting_down = pin!(tree.shut_down(stop.unwrap_or(Duration::ZERO), grace));
+        // Keep reading the server's output, so that a full pipe cannot stop it from exiting.
         tokio::select! {
-            () = &mut reaping => {}
-            _ = &mut reading, if read.is_none() => reaping.await,
+            () = &mut shutting_down => {}
+            _ = &mut reading, if read.is_none() => shutting_down.await,
         }
     }
 }
@@ -160,8 +163,9 @@ impl From<Http> for Target {
 }
 
 impl From<tokio::process::Command> for Target {
-    fn from(command: tokio::process::Command) -> Self {
-        Target(Kind::Command(Box::new(child::prepare(command))))
+    fn from(mut command: tokio::process::Command) -> Self {
+        ProcessTree::configure(&mut command);
+        Target(Kind::Command(Box::new(command)))
     }
 }
 
@@ -195,7 +199,7 @@ impl fmt::Debug for Target {
             #[cfg(feature = "http-client")]
             Kind::Http(server) => server.fmt(f),
             Kind::Command(command) => {
-                f.debug_tuple("Target::Command").field(&command.command().as_std().get_program()).finish()
+                f.debug_tuple("Target::Command").field(&command.as_std().get_program()).finish()
             }
         }
     }

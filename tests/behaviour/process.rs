@@ -11,16 +11,16 @@ use mcp_typestate::{Error, Limits, Policy};
 
 use crate::support::client;
 
-/// `greet` answers the `initialize` in `$line`.
+/// `answer_initialize` answers the `initialize` in `$line`.
 const PRELUDE: &str = r#"
-greet() {
+answer_initialize() {
   id=${line#*\"id\":}
   echo '{"jsonrpc":"2.0","id":'"${id%%,*}"',"result":{"protocolVersion":"2025-11-25","capabilities":{"prompts":{}}}}'
 }
 "#;
 
-/// A launcher whose own child ignores both the end of its input and `SIGTERM`.
-const STUBBORN: &str = r#"sh -c 'trap "" TERM; echo $$ > pid; while :; do sleep 1; done' & until [ -s pid ]; do sleep 0.01; done"#;
+/// Starts a process that ignores both the end of its input and `SIGTERM`, and writes its id to `pid`.
+const IGNORES_SIGTERM: &str = r#"sh -c 'trap "" TERM; echo $$ > pid; while :; do sleep 1; done' & until [ -s pid ]; do sleep 0.01; done"#;
 
 fn sh(folder: &Path, script: &str) -> Command {
     let mut command = Command::new("sh");
@@ -28,13 +28,14 @@ fn sh(folder: &Path, script: &str) -> Command {
     command
 }
 
-fn hasty() -> ClientBuilder<Policy, HandshakeRevisions> {
+fn client_with_short_grace() -> ClientBuilder<Policy, HandshakeRevisions> {
     let mut limits = Limits::default();
     limits.shutdown_grace = Duration::from_millis(100);
     client().limits(limits).revision()
 }
 
-/// Waits for the process in `folder/pid` to end. A zombie has ended: only its new parent can reap it.
+/// Waits for the process in `folder/pid` to end. A zombie counts as ended, because only its
+/// new parent can reap it.
 async fn assert_ends(folder: &Path) {
     let pid = std::fs::read_to_string(folder.join("pid")).unwrap();
     for _ in 0..1000 {
@@ -52,17 +53,21 @@ async fn assert_ends(folder: &Path) {
 
 #[tokio::test]
 async fn peer_case_launcher_leaves_orphan() {
-    let serve = format!("{STUBBORN}; read -r line; greet; cat > /dev/null");
+    let serve = format!("{IGNORES_SIGTERM}; read -r line; answer_initialize; cat > /dev/null");
     for ending in ["close", "drop", "refusal", "cancelled handshake"] {
         let folder = tempfile::tempdir().unwrap();
         let (folder, target) = (folder.path(), sh(folder.path(), &serve));
         match ending {
-            "close" => hasty().connect::<Prompts>(target).await.unwrap().close().await,
-            "drop" => drop(hasty().connect::<Prompts>(target).await.unwrap()),
-            "refusal" => assert_eq!(hasty().connect::<Tools>(target).await.unwrap_err().missing().len(), 1),
+            "close" => client_with_short_grace().connect::<Prompts>(target).await.unwrap().close().await,
+            "drop" => drop(client_with_short_grace().connect::<Prompts>(target).await.unwrap()),
+            "refusal" => assert_eq!(
+                client_with_short_grace().connect::<Tools>(target).await.unwrap_err().missing().len(),
+                1
+            ),
             _ => {
-                let connecting =
-                    tokio::spawn(hasty().connect::<()>(sh(folder, &format!("{STUBBORN}; wait"))));
+                let connecting = tokio::spawn(
+                    client_with_short_grace().connect::<()>(sh(folder, &format!("{IGNORES_SIGTERM}; wait"))),
+                );
                 while std::fs::read(folder.join("pid")).unwrap_or_default().is_empty() {
                     tokio::time::sleep(Duration::from_millis(10)).await;
                 }
@@ -78,18 +83,35 @@ fn the_tree_is_killed_when_the_runtime_ends_first() {
     let (folder, runtime) = (tempfile::tempdir().unwrap(), || {
         tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap()
     });
-    let target = sh(folder.path(), &format!("{STUBBORN}; read -r line; greet; wait"));
-    let client = runtime().block_on(hasty().connect::<Prompts>(target)).unwrap();
+    let target = sh(folder.path(), &format!("{IGNORES_SIGTERM}; read -r line; answer_initialize; wait"));
+    let client = runtime().block_on(client_with_short_grace().connect::<Prompts>(target)).unwrap();
     assert!(client.is_closed());
     runtime().block_on(assert_ends(folder.path()));
 }
 
 #[tokio::test]
-async fn a_dead_servers_error_has_its_status_and_last_words() {
+async fn closing_sends_no_signal_but_sigterm_and_waits_for_the_whole_group() {
     let folder = tempfile::tempdir().unwrap();
-    // The sleeper keeps the pipes open after the server has gone.
-    let script = "sleep 600 & echo $! > pid; read -r line; greet; read -r line; read -r line; seq 100000 >&2; echo 'out of memory' >&2; exit 3";
-    let client = hasty().connect::<Prompts>(sh(folder.path(), script)).await.unwrap();
+    // This worker outlives the server, takes a while to exit after SIGTERM, and logs its signals.
+    let worker = r#"
+        trap 'echo WINCH >> signals' WINCH
+        trap 'echo TERM >> signals; sleep 0.3; is_done=1' TERM
+        : > ready
+        until [ "$is_done" ]; do sleep 0.01; done
+        echo exit >> signals"#;
+    std::fs::write(folder.path().join("worker"), worker).unwrap();
+    let script = "sh worker & until [ -e ready ]; do sleep 0.01; done; read -r line; answer_initialize; cat > /dev/null";
+    let client = client().revision::<HandshakeRevisions>().connect::<()>(sh(folder.path(), script));
+    client.await.unwrap().close().await;
+    assert_eq!(std::fs::read_to_string(folder.path().join("signals")).unwrap(), "TERM\nexit\n");
+}
+
+#[tokio::test]
+async fn a_dead_servers_error_has_its_exit_status_and_stderr() {
+    let folder = tempfile::tempdir().unwrap();
+    // `sleep` keeps the pipes open after the server has exited.
+    let script = "sleep 600 & echo $! > pid; read -r line; answer_initialize; read -r line; read -r line; seq 100000 >&2; echo 'out of memory' >&2; exit 3";
+    let client = client_with_short_grace().connect::<Prompts>(sh(folder.path(), script)).await.unwrap();
     let Err(Error::Closed(closed)) = client.prompts_list().await else { panic!("the call went through") };
     assert_eq!(closed.exit_status().unwrap().code(), Some(3));
     assert_eq!(closed.stderr().skip(18).collect::<Vec<_>>(), ["100000", "out of memory"]);
@@ -125,14 +147,14 @@ async fn a_server_that_cannot_start_says_why() {
 
 #[tokio::test]
 async fn peer_cases_discover_kills_legacy_server_and_discover_ignored_silently() {
-    for (reaction, patience) in [("exit 1", Duration::from_secs(20)), (":", Duration::from_millis(50))] {
+    for (reaction, probe_timeout) in [("exit 1", Duration::from_secs(20)), (":", Duration::from_millis(50))] {
         let folder = tempfile::tempdir().unwrap();
         let script = format!(
-            "while read -r line; do case $line in *server/discover*) echo >> probes; {reaction};; *'\"initialize\"'*) greet;; esac; done"
+            "while read -r line; do case $line in *server/discover*) echo >> probes; {reaction};; *'\"initialize\"'*) answer_initialize;; esac; done"
         );
         for _ in 0..2 {
             let client = client()
-                .probe_timeout(patience)
+                .probe_timeout(probe_timeout)
                 .connect::<Prompts>(sh(folder.path(), &script))
                 .await
                 .unwrap();

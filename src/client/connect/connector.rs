@@ -90,7 +90,11 @@ impl Connector {
                 .map_err(|error| recorder.fail(error))?;
             let mut handshake = Handshake::new(&session, skips_probe);
             let error = match handshake.run(config.timeout.saturating_sub(began.elapsed())).await {
-                Err(Error::Closed(_)) if identity.is_some() && handshake.may_have_crashed_on_probe() => {
+                Err(Error::Closed(closed))
+                    if identity.is_some()
+                        && !closed.needs_terminal()
+                        && handshake.may_have_crashed_on_probe() =>
+                {
                     // The next attempt emits the record.
                     recorder.is_pending = false;
                     link.close(false).await;
