@@ -171,6 +171,9 @@ pub struct Target {
     /// How long the handshake and each request may take
     #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = seconds)]
     pub timeout: Duration,
+    /// How long to wait for a tool that is locked or named, from a server that lists its tools late
+    #[arg(long, value_name = "SECONDS", default_value = "2", value_parser = seconds_or_zero)]
+    pub wait: Duration,
     /// A config file of Claude Desktop, Claude Code, VS Code, Cursor, Gemini CLI, Zed or Codex
     #[arg(long, value_name = "FILE", help_heading = "Target")]
     pub config: Option<PathBuf>,
@@ -211,6 +214,13 @@ impl Arguments {
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {
+    seconds_or_zero(text)
+        .ok()
+        .filter(|duration| !duration.is_zero())
+        .ok_or("write a number above 0, such as 30 or 0.5")
+}
+
+fn seconds_or_zero(text: &str) -> Result<Duration, &'static str> {
     let duration = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    duration.filter(|duration| !duration.is_zero()).ok_or("write a number above 0, such as 30 or 0.5")
+    duration.ok_or("write a number of seconds, such as 0, 5 or 0.5")
 }

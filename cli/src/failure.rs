@@ -78,6 +78,11 @@ impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         match error {
             Error::Refused(_) | Error::Unproven(_) | Error::Negotiation(_) => Failure::refused(error),
+            // The cause decides the exit status, and the message adds that the call may have run.
+            Error::Interrupted(_) if error.refusal().is_some() => Failure::refused(error),
+            Error::Interrupted(ref cause) if matches!(**cause, Error::Negotiation(_)) => {
+                Failure::refused(error)
+            }
             Error::InvalidCall(_) => Failure::usage(error),
             _ => Failure::unauthenticated(&error).unwrap_or_else(|| Failure::peer(error)),
         }

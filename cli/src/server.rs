@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use mcp_typestate::caps::Tools;
+use mcp_typestate::caps::{Tools, ToolsListChanged};
 use mcp_typestate::client::ConnectError;
 use mcp_typestate::negotiation::Record;
 use mcp_typestate::{Client, Error, Policy};
@@ -16,16 +16,18 @@ use crate::{args, diagnostics, interrupt, target};
 pub struct Server {
     entry: Entry,
     timeout: Duration,
+    /// How long to wait for tools that are listed late.
+    wait: Duration,
 }
 
 impl Server {
     pub async fn new(arguments: &args::Target) -> Outcome<Self> {
-        let (arguments, timeout) = (arguments.clone(), arguments.timeout);
+        let (arguments, timeout, wait) = (arguments.clone(), arguments.timeout, arguments.wait);
         // The config file may be standard input.
         let entry = interrupt::blocking(move || target::resolve(&arguments)).await?;
         entry.warnings.iter().for_each(|warning| diagnostics::warning(warning));
         diagnostics::hide_secrets_of(&entry);
-        Ok(Server { entry, timeout })
+        Ok(Server { entry, timeout, wait })
     }
 
     /// The tools that the config file leaves to the server.
@@ -36,7 +38,26 @@ impl Server {
     /// The caller closes the client.
     pub async fn connect(&self, policy: Policy) -> Result<Client<()>, ConnectError> {
         let builder = Client::builder("mcp-typestate", env!("CARGO_PKG_VERSION"));
-        builder.timeout(self.timeout).policy(policy).connect(target::transport(&self.entry.address)).await
+        let builder = builder.timeout(self.timeout).late_items_timeout(self.wait);
+        builder.policy(policy).connect(target::transport(&self.entry.address)).await
+    }
+
+    /// Gives a server whose list of tools can change a short time to list the `expected` ones.
+    ///
+    /// The library does this for what a policy locks. `check` and `lock` connect under a policy that
+    /// allows everything, since they must see the whole server.
+    pub async fn wait_for_tools(&self, client: &Client<()>, expected: &[&str]) {
+        let is_missing = || expected.iter().any(|name| client.record().listed.tool(name).is_none());
+        if self.wait.is_zero() || !is_missing() || client.try_with::<ToolsListChanged>().is_err() {
+            return;
+        }
+        let mut drift = client.drift();
+        let waiting = async {
+            // The stream reports only changes that are announced from now on.
+            _ = client.recheck().await;
+            while is_missing() && drift.next().await.is_some() {}
+        };
+        _ = tokio::time::timeout(self.wait, waiting).await;
     }
 }
 

@@ -131,6 +131,13 @@ impl<P, V> ClientBuilder<P, V> {
         self
     }
 
+    /// How long connecting waits for a tool, prompt or resource that is locked or required, and is not
+    /// listed yet: 2 s. Only a server that advertises `listChanged` for that list is waited for.
+    pub fn late_items_timeout(mut self, timeout: Duration) -> Self {
+        self.config.late_items_timeout = timeout;
+        self
+    }
+
     /// Replaces the bounds on what the server can make this client hold.
     pub fn limits(mut self, limits: Limits) -> Self {
         self.config.limits = limits;

@@ -15,6 +15,7 @@ mod extension;
 mod gate;
 mod handshake;
 mod inputs;
+mod listing;
 mod lock;
 mod model;
 mod negotiation;

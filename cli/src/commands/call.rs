@@ -20,6 +20,9 @@ pub async fn run(arguments: args::Call, page: &mut Page) -> Outcome {
     let policy =
         super::policy(arguments.lock.as_deref(), arguments.target.revision, server.tool_filter()).await?;
     let client = server.connect(policy).await.map_err(|error| Failure::from(&error))?;
+    if arguments.lock.is_none() {
+        server.wait_for_tools(&client, &[&arguments.tool]).await;
+    }
     let result = call(&client, &arguments.tool, object).await;
     let record = client.record();
     client.close().await;
@@ -54,6 +57,7 @@ async fn call(client: &Client<()>, tool: &str, arguments: RawJson) -> Result<Cal
 
 fn explained(error: Error, record: &Record) -> Failure {
     let hint = match (&error, error.refusal().filter(|refusal| refusal.kind == ItemKind::Tool)) {
+        (Error::Interrupted(_), _) => return error.into(),
         (_, Some(refusal)) if record.listed.tool(&refusal.name).is_none() => {
             let usable = text::names(record.decision.tools.allowed.iter().map(String::as_str));
             format!("Nothing was sent. The tools that can be called: {usable}.")

@@ -3,8 +3,7 @@
 use std::sync::Arc;
 
 use mcp_typestate::negotiation::{Change, Drift, ItemKind, Record};
-use mcp_typestate::revision::Revision;
-use mcp_typestate::{Error, Policy};
+use mcp_typestate::{Client, Error, Lock, Policy};
 
 use crate::failure::{Failure, Outcome};
 use crate::page::{BOLD, GREEN, Page};
@@ -17,9 +16,9 @@ pub async fn run(arguments: args::Check, page: &mut Page) -> Outcome {
     let record = match arguments.target.revision {
         Some(revision) => {
             let connected = server.connect(Policy::allow_all().revision(revision)).await;
-            server::survey(connected.map_err(|error| Failure::from(&error))?).await?
+            survey(&server, connected.map_err(|error| Failure::from(&error))?, &lock).await?
         }
-        None => survey_at_or_near(&server, lock.revision()).await?,
+        None => survey_at_or_near(&server, &lock).await?,
     };
 
     let (file, found) = (arguments.file.display(), lock.drift(&record));
@@ -49,14 +48,15 @@ pub async fn run(arguments: args::Check, page: &mut Page) -> Outcome {
 }
 
 /// Connects at the locked revision. If the server turns that down, finds out what it speaks now.
-async fn survey_at_or_near(server: &Server, locked: Revision) -> Outcome<Arc<Record>> {
+async fn survey_at_or_near(server: &Server, lock: &Lock) -> Outcome<Arc<Record>> {
+    let locked = lock.revision();
     let error = match server.connect(Policy::allow_all().revision(locked)).await {
-        Ok(client) => return server::survey(client).await,
+        Ok(client) => return survey(server, client, lock).await,
         Err(error) => error,
     };
     if server::may_have_refused_revision(&error) {
         match server.connect(Policy::allow_all()).await {
-            Ok(client) if client.revision() != locked => return server::survey(client).await,
+            Ok(client) if client.revision() != locked => return survey(server, client, lock).await,
             Ok(client) => client.close().await,
             Err(again) if matches!(again.error(), Error::Negotiation(_)) => {
                 return Ok(again.record().clone().into());
@@ -65,6 +65,11 @@ async fn survey_at_or_near(server: &Server, locked: Revision) -> Outcome<Arc<Rec
         }
     }
     Err(Failure::from(&error))
+}
+
+async fn survey(server: &Server, client: Client<()>, lock: &Lock) -> Outcome<Arc<Record>> {
+    server.wait_for_tools(&client, &lock.tools().map(|tool| tool.name.as_str()).collect::<Vec<_>>()).await;
+    server::survey(client).await
 }
 
 /// Such as "3 new tools, 1 changed tool".

@@ -15,6 +15,7 @@ mod explain;
 mod hosts;
 mod http;
 mod inspect;
+mod late_tools;
 mod lock;
 mod lock_writing;
 mod process;
@@ -38,6 +39,7 @@ fn main() -> ExitCode {
         hosts::trials,
         http::trials,
         inspect::trials,
+        late_tools::trials,
         lock::trials,
         lock_writing::trials,
         process::trials,

@@ -12,7 +12,7 @@ use crate::support::wait_until;
 pub const FLAG: &str = "--play-server";
 
 pub fn serve() -> ExitCode {
-    let script: Value = serde_json::from_slice(&fs::read("script.json").unwrap()).unwrap();
+    let mut script: Value = serde_json::from_slice(&fs::read("script.json").unwrap()).unwrap();
     let mut wire = File::options().create(true).append(true).open("wire.jsonl").unwrap();
     let token = std::env::var("TOKEN").unwrap_or_default();
     fs::write(
@@ -43,6 +43,14 @@ pub fn serve() -> ExitCode {
         if let (Some(id), Some(mut reply)) = (request.get("id"), answer(&script, &request)) {
             (reply["jsonrpc"], reply["id"]) = ("2.0".into(), id.clone());
             println!("{reply}");
+        }
+        // The script's `late` tools are announced a moment after the first listing.
+        if request["method"] == "tools/list"
+            && let Value::Array(late) = script["late"].take()
+        {
+            std::thread::sleep(std::time::Duration::from_millis(300));
+            script["tools"].as_array_mut().unwrap().extend(late);
+            println!("{}", json!({"jsonrpc": "2.0", "method": "notifications/tools/list_changed"}));
         }
     }
     ExitCode::SUCCESS

@@ -1,13 +1,12 @@
 //! Serializes the arguments of a tool or a prompt.
 
-use std::collections::BTreeMap;
-
 use serde::Serialize;
 use serde_json::Value;
 
 use crate::capability::marker::PinnedTool;
 use crate::error::Error;
 use crate::negotiation::{Message, TaskSystemKind};
+use crate::protocol::Object;
 
 /// A tool's name and its arguments as JSON text, in one allocation.
 pub(super) struct ToolCall {
@@ -48,12 +47,27 @@ impl ToolCall {
     }
 }
 
-/// A prompt's arguments as a JSON object of strings. A `null` is left out.
+/// A prompt's arguments as the wire has them: a JSON object of strings. A number or a boolean is
+/// written as its text, and a `null` is left out.
 pub(super) fn prompt_arguments(arguments: serde_json::Result<Value>) -> Result<String, Error> {
-    let arguments: Option<BTreeMap<String, Option<String>>> =
-        arguments.and_then(serde_json::from_value).map_err(|error| {
-            Error::InvalidCall(format!("a prompt's arguments must be an object of strings: {error}"))
-        })?;
-    let given = arguments.into_iter().flatten().filter_map(|(key, value)| Some((key, value?)));
-    Ok(given.collect::<Value>().to_string())
+    let invalid = |cause: &dyn std::fmt::Display| {
+        Error::InvalidCall(format!(
+            "a prompt's arguments must be an object of strings, numbers and booleans: {cause}"
+        ))
+    };
+    let arguments: Option<Object> =
+        arguments.and_then(serde_json::from_value).map_err(|error| invalid(&error))?;
+    let mut strings = Object::new();
+    for (name, value) in arguments.into_iter().flatten() {
+        let text = match value {
+            Value::Null => continue,
+            Value::String(text) => text,
+            Value::Bool(_) | Value::Number(_) => value.to_string(),
+            Value::Array(_) | Value::Object(_) => {
+                return Err(invalid(&format_args!("`{name}` is none of these")));
+            }
+        };
+        strings.insert(name, text.into());
+    }
+    Ok(Value::Object(strings).to_string())
 }

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::arguments::prompt_arguments;
 use super::call::{Call, Operation};
 use crate::caps::Logging;
-use crate::client::catalog::{Filtered, drift_for, keep_usable, read_list, read_page};
+use crate::client::catalog::{Filtered, drift_for, keep_usable, read_page};
 use crate::client::handle::Handle;
 use crate::client::request::{Sender, single_param};
 use crate::client::session::Era;
@@ -79,7 +79,7 @@ pub(super) fn templates_list_page(
 fn list<P: Filtered + 'static>(handle: &Handle) -> Call<Vec<P::Item>> {
     Call::new(handle, P::METHOD.name(), |mut operation| async move {
         operation.catch_up(P::METHOD).await?;
-        let mut items = read_list::<P>(&mut operation.sender).await?.items;
+        let mut items = operation.catalog.read_list::<P>(&mut operation.sender).await?.items;
         keep_usable::<P>(&operation.sender, &mut items).map(|()| items)
     })
 }

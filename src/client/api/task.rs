@@ -14,7 +14,7 @@ use crate::Capability;
 use crate::capability::{Invariant, Sealed};
 use crate::caps::bounds::{BuiltIn, CancelsTasks, HasTaskSystem, HasTasksList, HasTools};
 use crate::caps::{TasksCancel, TasksExtension, TasksRequestsToolsCall};
-use crate::client::catalog::{ListTasksResult, read_list};
+use crate::client::catalog::ListTasksResult;
 use crate::client::handle::{Client, Handle};
 use crate::client::request::single_param;
 use crate::client::subscription::{Feed, Subscription, Topic, decode_params};
@@ -108,7 +108,7 @@ impl<S, V> Client<S, V> {
     pub fn tasks_list(&self) -> Call<Vec<TaskState>> where S: HasTasksList {
         Call::new(&self.handle, Method::TasksList.name(), |mut operation| async move {
             operation.catch_up(Method::TasksList).await?;
-            Ok(read_list::<ListTasksResult>(&mut operation.sender).await?.items)
+            Ok(operation.catalog.read_list::<ListTasksResult>(&mut operation.sender).await?.items)
         })
     }
 }

@@ -14,16 +14,10 @@ use crate::protocol::{
 
 /// A list whose items a policy can rule out.
 pub(crate) trait Filtered: Page {
-    /// The name or URI by which an item is called.
-    fn name(item: &Self::Item) -> &str;
     fn is_usable(item: &Self::Item, effective: Effective<'_>, record: &Record) -> bool;
 }
 
 impl Filtered for ListToolsResult {
-    fn name(tool: &Tool) -> &str {
-        &tool.name
-    }
-
     /// A tool is shown only with the definition that the record has, since that is the one that was judged.
     fn is_usable(tool: &Tool, effective: Effective<'_>, record: &Record) -> bool {
         record.listed.tool(&tool.name) == Some(tool) && effective.tool(&tool.name).is_ok()
@@ -31,30 +25,18 @@ impl Filtered for ListToolsResult {
 }
 
 impl Filtered for ListPromptsResult {
-    fn name(prompt: &Prompt) -> &str {
-        &prompt.name
-    }
-
     fn is_usable(prompt: &Prompt, effective: Effective<'_>, _: &Record) -> bool {
         effective.prompt(&prompt.name).is_ok()
     }
 }
 
 impl Filtered for ListResourcesResult {
-    fn name(resource: &Resource) -> &str {
-        &resource.uri
-    }
-
     fn is_usable(resource: &Resource, effective: Effective<'_>, _: &Record) -> bool {
         effective.resource(&resource.uri).is_ok()
     }
 }
 
 impl Filtered for ListResourceTemplatesResult {
-    fn name(template: &ResourceTemplate) -> &str {
-        &template.uri_template
-    }
-
     fn is_usable(template: &ResourceTemplate, effective: Effective<'_>, _: &Record) -> bool {
         effective.template(&template.uri_template).is_ok()
     }

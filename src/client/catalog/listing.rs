@@ -16,9 +16,12 @@ use crate::negotiation::Message;
 use crate::protocol::method::Method;
 use crate::protocol::{
     ListPromptsResult, ListResourceTemplatesResult, ListResourcesResult, ListToolsResult, Prompt, RawJson,
-    Resource, ResourceTemplate, TaskState, Tool, from_peer,
+    Resource, ResourceTemplate, RpcError, TaskState, Tool, from_peer,
 };
 use crate::text::Escaped;
+
+/// How often a listing starts again from its first page, because the list changed while it was being read.
+const MAX_RESTARTS: usize = 3;
 
 /// The result of a list method.
 pub(crate) trait Page: DeserializeOwned + Send {
@@ -26,6 +29,8 @@ pub(crate) trait Page: DeserializeOwned + Send {
     const METHOD: Method;
     /// The member that holds the items.
     const KEY: &str;
+    /// The name, URI or id by which an item is used.
+    fn name(item: &Self::Item) -> &str;
     fn items(&mut self) -> &mut Vec<Self::Item>;
     fn next_cursor(&self) -> Option<&str>;
     fn ttl_ms(&self) -> Option<i64>;
@@ -46,11 +51,15 @@ pub(crate) struct ListTasksResult {
 }
 
 macro_rules! pages {
-    ($($page:ty: $method:ident, $key:literal, $items:ident of $item:ty $({ $($more:item)* })?;)*) => {$(
+    ($($page:ty: $method:ident, $key:literal, $items:ident of $item:ty, by $name:ident $({ $($more:item)* })?;)*) => {$(
         impl Page for $page {
             type Item = $item;
             const METHOD: Method = Method::$method;
             const KEY: &str = $key;
+
+            fn name(item: &$item) -> &str {
+                &item.$name
+            }
 
             fn items(&mut self) -> &mut Vec<$item> {
                 &mut self.$items
@@ -70,15 +79,15 @@ macro_rules! pages {
 }
 
 pages! {
-    ListToolsResult: ToolsList, "tools", tools of Tool {
+    ListToolsResult: ToolsList, "tools", tools of Tool, by name {
         fn tools(&mut self) -> Option<&mut Vec<Tool>> {
             Some(&mut self.tools)
         }
     };
-    ListPromptsResult: PromptsList, "prompts", prompts of Prompt;
-    ListResourcesResult: ResourcesList, "resources", resources of Resource;
-    ListResourceTemplatesResult: TemplatesList, "resourceTemplates", resource_templates of ResourceTemplate;
-    ListTasksResult: TasksList, "tasks", tasks of TaskState;
+    ListPromptsResult: PromptsList, "prompts", prompts of Prompt, by name;
+    ListResourcesResult: ResourcesList, "resources", resources of Resource, by uri;
+    ListResourceTemplatesResult: TemplatesList, "resourceTemplates", resource_templates of ResourceTemplate, by uri_template;
+    ListTasksResult: TasksList, "tasks", tasks of TaskState, by task_id;
 }
 
 /// All pages of a list, before the policy is applied.
@@ -103,41 +112,89 @@ pub(crate) async fn read_page<P: Page>(
     Ok((page, reply))
 }
 
-/// Requests every page of a list.
-pub(crate) async fn read_list<P: Page>(sender: &mut Sender) -> Result<Listing<P::Item>, Error> {
+/// Requests every page of a list. `version` counts the server's announcements that the list has changed.
+///
+/// Pages from before and after a change may skip an item that was there all along. So if the list
+/// changes between two pages, or the server rejects its own cursor, the listing starts again.
+pub(super) async fn read_list<P: Page>(
+    sender: &mut Sender,
+    version: impl Fn() -> u64,
+) -> Result<Listing<P::Item>, Error> {
     // A handle's call has a timeout of its own. The session's own work gets the default one.
     let after = if sender.is_for_handle() { Duration::MAX } else { sender.session.config.timeout };
+    let reading = async {
+        let mut restarts = 0;
+        loop {
+            let (mut pager, version_at_start) = (Pager::<P>::new(), version());
+            let outcome = pager.read_all(sender).await;
+            let was_interrupted = match &outcome {
+                Ok(()) => pager.pages > 1 && version() != version_at_start,
+                Err(Error::Rpc(error)) => pager.pages > 0 && error.code == RpcError::INVALID_PARAMS,
+                Err(_) => false,
+            };
+            if !was_interrupted || restarts == MAX_RESTARTS {
+                return outcome.map(|()| pager.listing);
+            }
+            restarts += 1;
+        }
+    };
     let timed_out = |_| Error::Timeout { method: P::METHOD.name().to_owned(), after };
-    tokio::time::timeout(after, read_pages::<P>(sender)).await.map_err(timed_out)?
+    tokio::time::timeout(after, reading).await.map_err(timed_out)?
 }
 
-async fn read_pages<P: Page>(sender: &mut Sender) -> Result<Listing<P::Item>, Error> {
-    let limits = sender.session.peer.limits;
-    let mut listing = Listing { items: Vec::new(), ttl: None };
-    let (mut cursor, mut seen_cursors, mut size) = (None::<String>, HashSet::new(), ListSize::default());
-    for _ in 0..limits.pages {
-        let (mut page, text) = read_page::<P>(sender, cursor.as_deref()).await?;
-        size.add(text, &limits)?;
-        let ttl = page.ttl_ms().map(|ms| Duration::from_millis(ms.try_into().unwrap_or(0)));
-        listing.ttl = listing.ttl.into_iter().chain(ttl).min();
-        cursor = page.next_cursor().map(str::to_owned);
-        let repeats_cursor = cursor.as_ref().is_some_and(|cursor| !seen_cursors.insert(cursor.clone()));
-        // A server whose cursors loop has either started again at its first page, or stays on its last.
-        if listing.items.is_empty() {
-            listing.items = std::mem::take(page.items());
-        } else if !(repeats_cursor
-            && (listing.items.starts_with(page.items()) || listing.items.ends_with(page.items())))
-        {
-            listing.items.append(page.items());
-        }
-        if repeats_cursor {
-            sender.session.warn(format!("`{}` repeated a cursor, so the list ends there", P::METHOD.name()));
-        }
-        if repeats_cursor || cursor.is_none() {
-            return Ok(listing);
-        }
+/// One pass over the pages of a list.
+struct Pager<P: Page> {
+    listing: Listing<P::Item>,
+    /// How many pages have been read.
+    pages: usize,
+    /// The names of the first `named` items. It is filled only for a server that repeats a cursor.
+    names: HashSet<String>,
+    named: usize,
+}
+
+impl<P: Page> Pager<P> {
+    fn new() -> Self {
+        Pager { listing: Listing { items: Vec::new(), ttl: None }, pages: 0, names: HashSet::new(), named: 0 }
     }
-    Err(Error::LimitExceeded { limit: "pages", most: limits.pages })
+
+    async fn read_all(&mut self, sender: &mut Sender) -> Result<(), Error> {
+        let limits = sender.session.peer.limits;
+        let (mut cursor, mut seen_cursors, mut size) = (None::<String>, HashSet::new(), ListSize::default());
+        while self.pages < limits.pages {
+            let (mut page, text) = read_page::<P>(sender, cursor.as_deref()).await?;
+            self.pages += 1;
+            size.add(text, &limits)?;
+            let ttl = page.ttl_ms().map(|ms| Duration::from_millis(ms.try_into().unwrap_or(0)));
+            self.listing.ttl = self.listing.ttl.into_iter().chain(ttl).min();
+            cursor = page.next_cursor().map(str::to_owned);
+            // Some servers keep the position themselves and send the same cursor with every page. So
+            // a repeated cursor means a loop only if the page brings nothing new.
+            let is_repeat = cursor.as_ref().is_some_and(|cursor| !seen_cursors.insert(cursor.clone()));
+            let is_loop = is_repeat && !self.has_new_item(page.items());
+            let (items, page) = (&mut self.listing.items, page.items());
+            if items.is_empty() {
+                *items = std::mem::take(page);
+            // A server that loops has started again at its first page, or stays on its last.
+            } else if !(is_loop && (items.starts_with(page) || items.ends_with(page))) {
+                items.append(page);
+            }
+            if is_loop {
+                sender
+                    .session
+                    .warn(format!("`{}` repeated a cursor, so the list ends there", P::METHOD.name()));
+            }
+            if is_loop || cursor.is_none() {
+                return Ok(());
+            }
+        }
+        Err(Error::LimitExceeded { limit: "pages", most: limits.pages })
+    }
+
+    fn has_new_item(&mut self, page: &[P::Item]) -> bool {
+        let unnamed = &self.listing.items[std::mem::replace(&mut self.named, self.listing.items.len())..];
+        self.names.extend(unnamed.iter().map(|item| P::name(item).to_owned()));
+        page.iter().any(|item| !self.names.contains(P::name(item)))
+    }
 }
 
 /// Holds all the pages of one list to the limits of one message.

@@ -8,13 +8,17 @@ mod recorded;
 mod watch;
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Duration;
+
+use tokio::sync::Notify;
+use tokio::sync::futures::Notified;
 
 pub use approval::Approval;
 pub(super) use approval::Approver;
 pub(super) use filter::{Filtered, drift_for, keep_usable};
-pub(super) use listing::{ListTasksResult, read_list, read_page};
+pub(super) use listing::{ListTasksResult, read_page};
+use listing::{Listing, Page};
 pub(super) use watch::ListWatcher;
 
 use super::request::Sender;
@@ -23,6 +27,7 @@ use super::subscription::{Router, Topic};
 use crate::error::Error;
 use crate::negotiation::{Drift, ItemKind, Message, Record, Scope};
 use crate::policy::OnNew;
+use crate::protocol::method::Method;
 use crate::protocol::{ListPromptsResult, ListToolsResult};
 use approval::Approvals;
 use freshness::Freshness;
@@ -40,6 +45,10 @@ pub(super) struct Catalog {
     pub router: Arc<Router>,
     tools: List,
     prompts: List,
+    /// Counts the announced changes of the lists of resources and templates, which the record does not hold.
+    resource_changes: AtomicU64,
+    /// Signalled whenever the server announces a change of any list.
+    on_change: Notify,
     /// Whether the application pinned definitions in the connection's policy, as a lock does.
     has_explicit_pins: bool,
     /// Whether the policy has a list of prompts. Otherwise prompts are not recorded.
@@ -65,6 +74,8 @@ impl Catalog {
             router: Arc::clone(router),
             tools: List::default(),
             prompts: List::default(),
+            resource_changes: AtomicU64::new(0),
+            on_change: Notify::new(),
             has_explicit_pins: !policy.pins.is_empty(),
             records_prompts: !policy.prompts.allows_everything() || !policy.prompts.required.is_empty(),
             refuses_new: policy.on_new == OnNew::Refuse,
@@ -80,6 +91,8 @@ impl Catalog {
             router: Router::new(session.peer.limits),
             tools: draft(&self.tools),
             prompts: draft(&self.prompts),
+            resource_changes: AtomicU64::new(0),
+            on_change: Notify::new(),
             approvals: None,
             ..*self
         })
@@ -163,6 +176,17 @@ impl Catalog {
         Ok((items, drift))
     }
 
+    /// Requests every page of a list, and neither records nor filters it.
+    pub(super) async fn read_list<P: Page>(&self, sender: &mut Sender) -> Result<Listing<P::Item>, Error> {
+        let version = || match P::METHOD {
+            Method::ToolsList => self.tools.freshness.version(),
+            Method::PromptsList => self.prompts.freshness.version(),
+            Method::ResourcesList | Method::TemplatesList => self.resource_changes.load(Ordering::Acquire),
+            _ => 0,
+        };
+        listing::read_list::<P>(sender, version).await
+    }
+
     /// Lists everything that the record holds, now. Returns what changed.
     pub(super) async fn recheck(&self) -> Result<Vec<Drift>, Error> {
         let (mut sender, record, mut drift) =
@@ -199,9 +223,20 @@ impl Catalog {
     pub(super) fn invalidate(self: &Arc<Self>, kind: ItemKind) {
         let list = self.list(kind);
         list.freshness.invalidate();
+        self.on_change.notify_waiters();
         if self.router.has(&Topic::Drift) && !list.has_background_task.swap(true, Ordering::AcqRel) {
             tokio::spawn(Arc::clone(self).refresh_in_background(kind));
         }
+    }
+
+    pub(super) fn invalidate_resources(&self) {
+        self.resource_changes.fetch_add(1, Ordering::AcqRel);
+        self.on_change.notify_waiters();
+    }
+
+    /// Completes when any list is next invalidated, counting from this call.
+    pub(super) fn next_change(&self) -> Notified<'_> {
+        self.on_change.notified()
     }
 
     /// Invalidates each list that has been read, because a notification of a change may have been lost.
@@ -271,7 +306,7 @@ impl Catalog {
     ) -> Result<(Vec<P::Item>, Vec<Drift>), Error> {
         let freshness = &self.list(P::KIND).freshness;
         let (requested, generation) = (freshness.now(), self.session.state().generation);
-        let listing = read_list::<P>(sender).await?;
+        let listing = self.read_list::<P>(sender).await?;
         let is_unchanged = P::is_in(&listing.items, &self.session.record());
         let change = self.session.update(|state| {
             // A new negotiation has brought its own listing, and this one may be the old server's.

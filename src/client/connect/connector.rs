@@ -145,6 +145,9 @@ impl Connector {
                 ListWatcher::start(&connection.catalog);
                 connection.read_lists().await.map_err(|error| recorder.fail(error))?;
             }
+            if !is_refused {
+                connection.wait_for_late_items().await.map_err(|error| recorder.fail(error))?;
+            }
             session.peer.calls.check_open().map_err(|error| recorder.fail(error))?;
             if !session.record().accepted() {
                 return Err(recorder.refuse());

@@ -61,6 +61,7 @@ impl MessageHandler for Inbound {
         match method {
             Method::ToolsChanged => self.0.catalog.invalidate(ItemKind::Tool),
             Method::PromptsChanged => self.0.catalog.invalidate(ItemKind::Prompt),
+            Method::ResourcesChanged => self.0.catalog.invalidate_resources(),
             _ => {}
         }
         match state.gate().receive(Received::Core(method)) {

@@ -9,16 +9,21 @@ mod recorder;
 mod renewer;
 
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep, timeout};
 
 pub(super) use connector::{Connector, Options};
 pub use error::ConnectError;
 
-use super::catalog::{Approver, Catalog, read_list};
+use super::catalog::{Approver, Catalog};
 use super::request::Sender;
 use super::session::Session;
 use super::subscription::Router;
+use crate::Capability;
+use crate::caps::{PromptsListChanged, ResourcesListChanged, ToolsListChanged};
 use crate::error::Error;
-use crate::negotiation::ItemKind;
+use crate::negotiation::{ItemKind, Reason, Record};
 use crate::protocol::{ListResourcesResult, RpcError};
 use crate::sync::lock;
 
@@ -83,16 +88,56 @@ impl Connection {
         Ok(())
     }
 
+    /// Some servers list a few items at first, and announce the others as they finish starting. If an
+    /// item that is locked or required is missing, this waits a short time for such announcements.
+    async fn wait_for_late_items(&self) -> Result<(), Error> {
+        let (began, max_wait) = (Instant::now(), self.session.config.late_items_timeout);
+        while may_be_listed_later(&self.session.record()) && began.elapsed() < max_wait {
+            // Registered before listing, so that a change during the listing is not missed.
+            let change = self.catalog.next_change();
+            self.read_lists().await?;
+            if may_be_listed_later(&self.session.record()) {
+                // Some servers announce a change with every listing, so there is a pause between two.
+                let next_listing = async { tokio::join!(change, sleep(Duration::from_millis(50))) };
+                tokio::select! {
+                    _ = timeout(max_wait.saturating_sub(began.elapsed()), next_listing) => {}
+                    () = self.session.peer.calls.closed() => break,
+                }
+            }
+        }
+        Ok(())
+    }
+
     async fn find_required_resources(&self) -> Result<(), Error> {
         let record = self.session.record();
         let required = &record.policy.resources.required;
         if required.is_empty() || !record.decision.effective.contains("resources") {
             return Ok(());
         }
-        let listing = read_list::<ListResourcesResult>(&mut Sender::new(&self.session, None)).await?;
+        let listing =
+            self.catalog.read_list::<ListResourcesResult>(&mut Sender::new(&self.session, None)).await?;
         let uris = listing.items.into_iter().map(|resource| resource.uri);
         let found = uris.filter(|uri| required.contains(uri)).collect();
         self.session.redecide(|record| record.listed.resources = Some(found));
         Ok(())
     }
+}
+
+/// Whether an item that is locked or required is absent from a list whose changes the server announces.
+fn may_be_listed_later(record: &Record) -> bool {
+    let announces = |kind| {
+        record.decision.effective.contains(match kind {
+            ItemKind::Tool => ToolsListChanged::NAME,
+            ItemKind::Prompt => PromptsListChanged::NAME,
+            ItemKind::Resource => ResourcesListChanged::NAME,
+            _ => return false,
+        })
+    };
+    let mut missing =
+        record.decision.missing.iter().filter(|refusal| refusal.reason == Reason::NotAdvertised);
+    let is_absent = |name: &String| {
+        record.listed.definition(name).is_none() && !record.listed.ambiguous_tools.contains(name)
+    };
+    missing.any(|refusal| announces(refusal.kind))
+        || (announces(ItemKind::Tool) && record.policy.pins.keys().any(is_absent))
 }

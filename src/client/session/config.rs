@@ -16,6 +16,7 @@ pub(crate) struct Config {
     pub timeout: Duration,
     /// `None` to skip the probe and begin with `initialize`.
     pub probe_timeout: Option<Duration>,
+    pub late_items_timeout: Duration,
     /// The server's capabilities that count as advertised whether they are or not.
     pub assumed: BTreeSet<String>,
     pub(in crate::client) handlers: Handlers,
@@ -28,6 +29,7 @@ impl Config {
             limits: Limits::default(),
             timeout: Duration::from_secs(60),
             probe_timeout: Some(Duration::from_secs(3)),
+            late_items_timeout: Duration::from_secs(2),
             assumed: BTreeSet::new(),
             handlers: Handlers::default(),
         }

@@ -27,6 +27,8 @@ pub async fn run(arguments: args::Lock, page: &mut Page) -> Outcome {
             None => Failure::from(&error),
         }
     })?;
+    let expected = at_start.iter().flat_map(Lock::tools).map(|tool| &tool.name).chain(&arguments.allow);
+    server.wait_for_tools(&client, &expected.map(String::as_str).collect::<Vec<_>>()).await;
     let record = server::survey(client).await?;
 
     // Another run may have written the file while we waited for the server, so it is read again.
