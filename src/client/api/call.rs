@@ -12,7 +12,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::time::error::Elapsed;
 
-use super::arguments::ToolCall;
+use super::ToolCall;
 use crate::capability::marker::PinnedTool;
 use crate::client::catalog::Catalog;
 use crate::client::handle::Handle;
@@ -220,14 +220,16 @@ impl Operation {
     /// One request, after the lists by which the gate judges it have been brought up to date.
     async fn request(&mut self, message: Message<'_>, params: &str) -> Result<String, Error> {
         let Operation { catalog, sender } = self;
-        if let Some(kind) = catalog.stale_list(sender, message) {
+        if let Some(kind) = catalog.freshness.stale_list(sender, message) {
             Box::pin(catalog.refresh_for(kind, sender, message)).await?;
         }
         let (mut retry, mut relistings) = (Retry::default(), 0);
         loop {
             let slot = catalog.session.peer.wait_to_send().await;
             // The server may have announced a change while we waited for a listing, an approval or the slot.
-            if relistings < MAX_RELISTINGS && catalog.invalidated_lists(sender, message) != [None, None] {
+            if relistings < MAX_RELISTINGS
+                && catalog.freshness.invalidated_lists(sender, message) != [None, None]
+            {
                 drop(slot);
                 relistings += 1;
                 Box::pin(catalog.catch_up(sender, message)).await?;

@@ -3,7 +3,6 @@
 //! Each states its bound and passes the work to code that is not generic, so the work is compiled once
 //! however many sets a program has.
 
-mod arguments;
 mod call;
 mod raw;
 mod requests;
@@ -16,6 +15,7 @@ pub use task::{Task, TaskSystem};
 
 use super::handle::Client;
 use super::subscription::{ListChanged, Subscription};
+use crate::capability::marker::PinnedTool;
 use crate::caps::bounds::{
     AllowsElicitationComplete, AllowsPing, AllowsUnadvertisedCompletion, HasCompletions, HasLogging,
     HasPrompts, HasPromptsListChanged, HasResources, HasResourcesListChanged, HasResourcesSubscribe, HasTool,
@@ -23,7 +23,7 @@ use crate::caps::bounds::{
 };
 use crate::error::Error;
 use crate::extension::{self, ExtensionNotification, ExtensionRequest};
-use crate::negotiation::{Drift, Message, Requirement};
+use crate::negotiation::{Drift, Message, Requirement, TaskSystemKind};
 use crate::protocol::method::Method;
 use crate::protocol::{
     CallToolResult, CompleteParams, Completion, GetPromptResult, ListPromptsResult,
@@ -31,7 +31,6 @@ use crate::protocol::{
     ReadResourceResult, Resource, ResourceTemplate, ResourceUpdated, Tool,
 };
 use crate::{Has, TypedTool};
-use arguments::ToolCall;
 
 #[rustfmt::skip] // A `where` on its own line adds three lines to each error that quotes it.
 impl<S, V> Client<S, V> {
@@ -194,5 +193,40 @@ impl<S, V> Client<S, V> {
     /// library, and are refused. So is unsubscribing from a resource that a [`Subscription`] follows.
     pub fn request_raw(&self, method: &str, params: serde_json::Value) -> Call<serde_json::Value> {
         raw::request(&self.handle, method, params)
+    }
+}
+
+/// A tool's name and its arguments as JSON text, in one allocation.
+struct ToolCall {
+    /// The arguments, and after them the name.
+    text: String,
+    name_start: usize,
+}
+
+impl ToolCall {
+    fn new(name: &str, arguments: &impl Serialize) -> Result<Self, Error> {
+        ToolCall::write(name, &|bytes| serde_json::to_writer(bytes, arguments))
+    }
+
+    /// The part of [`new`](Self::new) that is not generic, and so is compiled once.
+    fn write(name: &str, arguments: &dyn Fn(&mut Vec<u8>) -> serde_json::Result<()>) -> Result<Self, Error> {
+        let mut bytes = Vec::with_capacity(256);
+        arguments(&mut bytes)
+            .map_err(|error| Error::InvalidCall(format!("the arguments are not JSON: {error}")))?;
+        match bytes.as_slice() {
+            b"null" => drop(bytes.splice(.., *b"{}")),
+            [b'{', ..] => {}
+            _ => {
+                let remedy = "the arguments must be an object: a struct, a map or `json!({..})`";
+                return Err(Error::InvalidCall(remedy.to_owned()));
+            }
+        }
+        let text = String::from_utf8(bytes).unwrap_or_default();
+        Ok(ToolCall { name_start: text.len(), text: text + name })
+    }
+
+    fn message(&self, pin: Option<&'static PinnedTool>, task: Option<TaskSystemKind>) -> Message<'_> {
+        let (arguments, name) = self.text.split_at(self.name_start);
+        Message::Tool { name, arguments: Some(arguments), pin, task }
     }
 }

@@ -2,7 +2,6 @@
 
 use serde_json::Value;
 
-use super::arguments::prompt_arguments;
 use super::call::{Call, Operation};
 use crate::caps::Logging;
 use crate::client::catalog::{Filtered, drift_for, keep_usable, read_page};
@@ -15,7 +14,7 @@ use crate::negotiation::{Drift, ItemKind, Message, Requirement};
 use crate::protocol::method::Method;
 use crate::protocol::{
     CompleteParams, CompleteResult, Completion, GetPromptResult, ListPromptsResult,
-    ListResourceTemplatesResult, ListResourcesResult, ListToolsResult, LogLevel, LogMessage, Prompt,
+    ListResourceTemplatesResult, ListResourcesResult, ListToolsResult, LogLevel, LogMessage, Object, Prompt,
     ReadResourceResult, Resource, ResourceTemplate, ResourceUpdated, Shape, Tool,
 };
 use crate::{Capability, Role};
@@ -54,6 +53,31 @@ pub(super) fn prompts_get(
         let arguments = prompt_arguments(arguments)?;
         operation.call(Message::Prompt { name: &name, arguments: Some(&arguments) }, "").await
     })
+}
+
+/// A prompt's arguments as the wire has them: a JSON object of strings. A number or a boolean is
+/// written as its text, and a `null` is left out.
+fn prompt_arguments(arguments: serde_json::Result<Value>) -> Result<String, Error> {
+    let invalid = |cause: &dyn std::fmt::Display| {
+        Error::InvalidCall(format!(
+            "a prompt's arguments must be an object of strings, numbers and booleans: {cause}"
+        ))
+    };
+    let arguments: Option<Object> =
+        arguments.and_then(serde_json::from_value).map_err(|error| invalid(&error))?;
+    let mut strings = Object::new();
+    for (name, value) in arguments.into_iter().flatten() {
+        let text = match value {
+            Value::Null => continue,
+            Value::String(text) => text,
+            Value::Bool(_) | Value::Number(_) => value.to_string(),
+            Value::Array(_) | Value::Object(_) => {
+                return Err(invalid(&format_args!("`{name}` is none of these")));
+            }
+        };
+        strings.insert(name, text.into());
+    }
+    Ok(Value::Object(strings).to_string())
 }
 
 pub(super) fn resources_list(handle: &Handle) -> Call<Vec<Resource>> {

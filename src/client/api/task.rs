@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::arguments::ToolCall;
+use super::ToolCall;
 use super::call::{Call, Operation};
 use crate::Capability;
 use crate::capability::{Invariant, Sealed};

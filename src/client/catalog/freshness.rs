@@ -1,4 +1,4 @@
-//! Whether the record's copy of a list can still be trusted.
+//! Decides when a list must be read again: whether the record's copy can still be trusted for a call.
 
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -6,14 +6,33 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
+use crate::Policy;
+use crate::client::request::Sender;
+use crate::negotiation::{ItemKind, Message, Record, Scope};
+use crate::policy::OnNew;
 use crate::sync::lock;
 
 /// What a `ttlMs` of 0 counts as, unless definitions are pinned. Most servers send 0 by default.
 const MIN_TTL: Duration = Duration::from_secs(1);
 
+/// The lists that the record holds.
+pub(super) const KINDS: [ItemKind; 2] = [ItemKind::Tool, ItemKind::Prompt];
+
+/// The age of the lists of tools and prompts, and how much the connection's policy depends on them.
+pub(crate) struct Freshness {
+    tools: ListAge,
+    prompts: ListAge,
+    /// Whether the application pinned definitions in the policy, as a lock does.
+    has_explicit_pins: bool,
+    /// Whether the policy has a list of prompts. Otherwise prompts are not recorded.
+    records_prompts: bool,
+    /// Whether the policy says `OnNew::Refuse`, under which every call depends on the lists.
+    refuses_new: bool,
+}
+
 /// The age of one list.
 #[derive(Default)]
-pub(super) struct Freshness {
+pub(super) struct ListAge {
     /// Counts the signs that the list has changed, such as `list_changed` notifications.
     version: AtomicU64,
     last_listing: Mutex<Option<LastListing>>,
@@ -34,6 +53,73 @@ struct LastListing {
 }
 
 impl Freshness {
+    pub(super) fn new(policy: &Policy) -> Self {
+        Freshness {
+            tools: ListAge::default(),
+            prompts: ListAge::default(),
+            has_explicit_pins: !policy.pins.is_empty(),
+            records_prompts: !policy.prompts.allows_everything() || !policy.prompts.required.is_empty(),
+            refuses_new: policy.on_new == OnNew::Refuse,
+        }
+    }
+
+    /// The list that holds the item of `message`, if it is stale for this sender.
+    pub(crate) fn stale_list(&self, sender: &Sender, message: Message<'_>) -> Option<ItemKind> {
+        let (kind, is_strict) = (message.list()?, self.is_strict(Some((sender, message))));
+        (self.of(kind).is_stale(is_strict) && self.records(kind, &sender.session.record())).then_some(kind)
+    }
+
+    /// The lists on which the gate's answer for `message` depends, and which the server says have changed.
+    pub(crate) fn invalidated_lists(&self, sender: &Sender, message: Message<'_>) -> [Option<ItemKind>; 2] {
+        let depends_on_all =
+            || (self.refuses_new || sender.scope_is(Scope::refuses_new)) && !message.is_exempt_from_refusal();
+        KINDS.map(|kind| {
+            let is_needed = self.of(kind).is_invalidated()
+                && (message.list() == Some(kind) || depends_on_all())
+                && self.records(kind, &sender.session.record());
+            is_needed.then_some(kind)
+        })
+    }
+
+    /// Whether the application pinned a definition that a call is held to: in the connection's policy,
+    /// in a restriction, or in a contract's type. Then a `ttlMs` of 0 is taken literally. Without a
+    /// call, only the connection's policy counts.
+    pub(super) fn is_strict(&self, call: Option<(&Sender, Message<'_>)>) -> bool {
+        self.has_explicit_pins
+            || call.is_some_and(|(sender, message)| {
+                matches!(message, Message::Tool { pin: Some(_), .. })
+                    || sender.scope_is(Scope::has_explicit_pins)
+            })
+    }
+
+    /// Whether the record should hold this list.
+    pub(super) fn records(&self, kind: ItemKind, record: &Record) -> bool {
+        match kind {
+            ItemKind::Tool => record.decision.effective.contains("tools"),
+            _ => self.records_prompts && record.decision.effective.contains("prompts"),
+        }
+    }
+
+    pub(super) fn of(&self, kind: ItemKind) -> &ListAge {
+        if kind == ItemKind::Tool { &self.tools } else { &self.prompts }
+    }
+
+    /// For a new negotiation: it has no listings, and counts versions from the same numbers. So a change
+    /// that is announced during that negotiation invalidates its listing after [`adopt`](Self::adopt).
+    pub(super) fn draft(&self) -> Self {
+        let draft = |age: &ListAge| ListAge { version: age.version().into(), last_listing: Mutex::default() };
+        Freshness { tools: draft(&self.tools), prompts: draft(&self.prompts), ..*self }
+    }
+
+    /// Takes over the age of a draft's listings, when its record replaces the session's.
+    pub(crate) fn adopt(&self, draft: &Freshness) {
+        for kind in KINDS {
+            *lock(&self.of(kind).last_listing) = *lock(&draft.of(kind).last_listing);
+        }
+    }
+}
+
+impl ListAge {
     pub(super) fn now(&self) -> Mark {
         Mark { at: Instant::now(), version: self.version() }
     }
@@ -57,7 +143,7 @@ impl Freshness {
     }
 
     /// Whether the list was invalidated after the last listing was requested.
-    pub(super) fn is_invalidated(&self) -> bool {
+    fn is_invalidated(&self) -> bool {
         let version = self.version();
         version > 0 && lock(&self.last_listing).is_none_or(|last| last.requested.version != version)
     }
@@ -76,15 +162,5 @@ impl Freshness {
     pub(super) fn was_listed_since(&self, mark: Mark) -> bool {
         lock(&self.last_listing)
             .is_some_and(|last| last.requested.at > mark.at && last.requested.version >= mark.version)
-    }
-
-    /// For a new negotiation: it has no listing, and counts versions from the same number. So a change
-    /// that is announced during that negotiation invalidates its listing after [`adopt`](Self::adopt).
-    pub(super) fn draft(&self) -> Self {
-        Freshness { version: self.version().into(), last_listing: Mutex::default() }
-    }
-
-    pub(super) fn adopt(&self, draft: &Freshness) {
-        *lock(&self.last_listing) = *lock(&draft.last_listing);
     }
 }

@@ -25,42 +25,33 @@ use super::request::Sender;
 use super::session::Session;
 use super::subscription::{Router, Topic};
 use crate::error::Error;
-use crate::negotiation::{Drift, ItemKind, Message, Record, Scope};
-use crate::policy::OnNew;
+use crate::negotiation::{Drift, ItemKind, Message, Record};
 use crate::protocol::method::Method;
 use crate::protocol::{ListPromptsResult, ListToolsResult};
 use approval::Approvals;
-use freshness::Freshness;
+use freshness::{Freshness, KINDS};
 use recorded::Recorded;
 
 /// The least time between two listings that no call is waiting for.
 const BACKGROUND_INTERVAL: Duration = Duration::from_secs(1);
 
-/// The lists that the record holds.
-const KINDS: [ItemKind; 2] = [ItemKind::Tool, ItemKind::Prompt];
-
 /// Lists a server's tools and prompts whenever they may have changed, and reports the drift.
 pub(super) struct Catalog {
     pub session: Arc<Session>,
     pub router: Arc<Router>,
-    tools: List,
-    prompts: List,
+    pub freshness: Freshness,
+    tools: Relisting,
+    prompts: Relisting,
     /// Counts the announced changes of the lists of resources and templates, which the record does not hold.
     resource_changes: AtomicU64,
     /// Signalled whenever the server announces a change of any list.
     on_change: Notify,
-    /// Whether the application pinned definitions in the connection's policy, as a lock does.
-    has_explicit_pins: bool,
-    /// Whether the policy has a list of prompts. Otherwise prompts are not recorded.
-    records_prompts: bool,
-    /// Whether the policy says `OnNew::Refuse`, under which every call depends on the lists.
-    refuses_new: bool,
     approvals: Option<Arc<Approvals>>,
 }
 
+/// Coordinates the tasks that read one list again.
 #[derive(Default)]
-struct List {
-    freshness: Freshness,
+struct Relisting {
     /// Held while listing, so that callers share one listing and an old one never replaces a newer.
     listing: tokio::sync::Mutex<()>,
     has_background_task: AtomicBool,
@@ -68,65 +59,40 @@ struct List {
 
 impl Catalog {
     pub(super) fn new(session: &Arc<Session>, router: &Arc<Router>, approver: Option<Approver>) -> Arc<Self> {
-        let policy = &session.record().policy;
-        Arc::new(Catalog {
-            session: Arc::clone(session),
-            router: Arc::clone(router),
-            tools: List::default(),
-            prompts: List::default(),
-            resource_changes: AtomicU64::new(0),
-            on_change: Notify::new(),
-            has_explicit_pins: !policy.pins.is_empty(),
-            records_prompts: !policy.prompts.allows_everything() || !policy.prompts.required.is_empty(),
-            refuses_new: policy.on_new == OnNew::Refuse,
-            approvals: approver.map(|approver| Approvals::new(approver, session, router)),
-        })
+        let approvals = approver.map(|approver| Approvals::new(approver, session, router));
+        Catalog::of(session, Arc::clone(router), Freshness::new(&session.record().policy), approvals)
     }
 
     /// The catalog of a draft session. It asks for no approvals, and no stream hears from it.
     pub(super) fn draft(&self, session: &Arc<Session>) -> Arc<Self> {
-        let draft = |list: &List| List { freshness: list.freshness.draft(), ..List::default() };
+        Catalog::of(session, Router::new(session.peer.limits), self.freshness.draft(), None)
+    }
+
+    fn of(
+        session: &Arc<Session>,
+        router: Arc<Router>,
+        freshness: Freshness,
+        approvals: Option<Arc<Approvals>>,
+    ) -> Arc<Self> {
         Arc::new(Catalog {
             session: Arc::clone(session),
-            router: Router::new(session.peer.limits),
-            tools: draft(&self.tools),
-            prompts: draft(&self.prompts),
+            router,
+            freshness,
+            tools: Relisting::default(),
+            prompts: Relisting::default(),
             resource_changes: AtomicU64::new(0),
             on_change: Notify::new(),
-            approvals: None,
-            ..*self
+            approvals,
         })
     }
 
-    /// Takes over the age of a draft's listings, when its record replaces the session's.
-    pub(super) fn adopt(&self, draft: &Catalog) {
-        KINDS.into_iter().for_each(|kind| self.list(kind).freshness.adopt(&draft.list(kind).freshness));
-    }
-
-    /// The list that holds the item of `message`, if it is stale for this sender.
-    pub(super) fn stale_list(&self, sender: &Sender, message: Message<'_>) -> Option<ItemKind> {
-        message.list().filter(|kind| self.is_stale(*kind, self.is_strict(sender, message)))
-    }
-
-    /// The lists on which the gate's answer for `message` depends, and which the server says have changed.
-    pub(super) fn invalidated_lists(&self, sender: &Sender, message: Message<'_>) -> [Option<ItemKind>; 2] {
-        let depends_on_all =
-            || (self.refuses_new || sender.scope_is(Scope::refuses_new)) && !message.is_exempt_from_refusal();
-        KINDS.map(|kind| {
-            let is_needed = self.list(kind).freshness.is_invalidated()
-                && (message.list() == Some(kind) || depends_on_all())
-                && self.records(kind, &self.session.record());
-            is_needed.then_some(kind)
-        })
-    }
-
-    /// Lists each of the [`invalidated_lists`](Self::invalidated_lists) again.
+    /// Lists each of the [`invalidated_lists`](Freshness::invalidated_lists) again.
     pub(super) async fn catch_up(
         self: &Arc<Self>,
         sender: &mut Sender,
         message: Message<'_>,
     ) -> Result<(), Error> {
-        for kind in self.invalidated_lists(sender, message).into_iter().flatten() {
+        for kind in self.freshness.invalidated_lists(sender, message).into_iter().flatten() {
             self.refresh_for(kind, sender, message).await?;
         }
         Ok(())
@@ -140,7 +106,7 @@ impl Catalog {
         sender: &mut Sender,
         message: Message<'_>,
     ) -> Result<(), Error> {
-        let is_strict = self.is_strict(sender, message);
+        let is_strict = self.freshness.is_strict(Some((sender, message)));
         if !self.relist_if_stale(kind, is_strict).await? {
             return Ok(());
         }
@@ -156,7 +122,7 @@ impl Catalog {
 
     /// Lists again unless the list is fresh, and waits for the approvals that this calls for.
     pub(super) async fn refresh(self: &Arc<Self>, kind: ItemKind) -> Result<(), Error> {
-        if self.relist_if_stale(kind, self.has_explicit_pins).await? {
+        if self.relist_if_stale(kind, self.freshness.is_strict(None)).await? {
             self.ask_approvals().await;
         }
         Ok(())
@@ -167,7 +133,7 @@ impl Catalog {
         &self,
         sender: &mut Sender,
     ) -> Result<(Vec<P::Item>, Vec<Drift>), Error> {
-        let listing = self.list(P::KIND).listing.lock().await;
+        let listing = self.relisting(P::KIND).listing.lock().await;
         let (items, mut drift) = self.read_and_record::<P>(sender).await?;
         drop(listing);
         self.ask_approvals().await;
@@ -179,8 +145,8 @@ impl Catalog {
     /// Requests every page of a list, and neither records nor filters it.
     pub(super) async fn read_list<P: Page>(&self, sender: &mut Sender) -> Result<Listing<P::Item>, Error> {
         let version = || match P::METHOD {
-            Method::ToolsList => self.tools.freshness.version(),
-            Method::PromptsList => self.prompts.freshness.version(),
+            Method::ToolsList => self.freshness.of(ItemKind::Tool).version(),
+            Method::PromptsList => self.freshness.of(ItemKind::Prompt).version(),
             Method::ResourcesList | Method::TemplatesList => self.resource_changes.load(Ordering::Acquire),
             _ => 0,
         };
@@ -191,10 +157,10 @@ impl Catalog {
     pub(super) async fn recheck(&self) -> Result<Vec<Drift>, Error> {
         let (mut sender, record, mut drift) =
             (Sender::new(&self.session, None), self.session.record(), Vec::new());
-        if self.records(ItemKind::Tool, &record) {
+        if self.freshness.records(ItemKind::Tool, &record) {
             drift.extend(self.relist::<ListToolsResult>(&mut sender).await?.1);
         }
-        if self.records(ItemKind::Prompt, &record) {
+        if self.freshness.records(ItemKind::Prompt, &record) {
             drift.extend(self.relist::<ListPromptsResult>(&mut sender).await?.1);
         }
         Ok(drift)
@@ -221,10 +187,10 @@ impl Catalog {
     /// Marks a list as changed. The next call that depends on it lists again. While a `drift()` stream
     /// is open, a task does so at once.
     pub(super) fn invalidate(self: &Arc<Self>, kind: ItemKind) {
-        let list = self.list(kind);
-        list.freshness.invalidate();
+        let relisting = self.relisting(kind);
+        self.freshness.of(kind).invalidate();
         self.on_change.notify_waiters();
-        if self.router.has(&Topic::Drift) && !list.has_background_task.swap(true, Ordering::AcqRel) {
+        if self.router.has(&Topic::Drift) && !relisting.has_background_task.swap(true, Ordering::AcqRel) {
             tokio::spawn(Arc::clone(self).refresh_in_background(kind));
         }
     }
@@ -241,7 +207,7 @@ impl Catalog {
 
     /// Invalidates each list that has been read, because a notification of a change may have been lost.
     pub(super) fn invalidate_all(self: &Arc<Self>) {
-        for kind in KINDS.into_iter().filter(|kind| self.list(*kind).freshness.has_been_listed()) {
+        for kind in KINDS.into_iter().filter(|kind| self.freshness.of(*kind).has_been_listed()) {
             self.invalidate(kind);
         }
     }
@@ -263,33 +229,14 @@ impl Catalog {
         }
     }
 
-    /// Whether the record should hold this list.
-    fn records(&self, kind: ItemKind, record: &Record) -> bool {
-        match kind {
-            ItemKind::Tool => record.decision.effective.contains("tools"),
-            _ => self.records_prompts && record.decision.effective.contains("prompts"),
-        }
-    }
-
-    /// Whether the application pinned a definition that this call is held to: in the connection's
-    /// policy, in a restriction, or in a contract's type. Then a `ttlMs` of 0 is taken literally.
-    fn is_strict(&self, sender: &Sender, message: Message<'_>) -> bool {
-        self.has_explicit_pins
-            || matches!(message, Message::Tool { pin: Some(_), .. })
-            || sender.scope_is(Scope::has_explicit_pins)
-    }
-
-    fn is_stale(&self, kind: ItemKind, is_strict: bool) -> bool {
-        self.list(kind).freshness.is_stale(is_strict) && self.records(kind, &self.session.record())
-    }
-
     /// Returns whether it listed. Either way, the record then holds a listing that is fresh, or that
     /// was requested after this was called.
     async fn relist_if_stale(&self, kind: ItemKind, is_strict: bool) -> Result<bool, Error> {
-        let list = self.list(kind);
-        let called = list.freshness.now();
-        let _listing = list.listing.lock().await;
-        if !self.is_stale(kind, is_strict) || list.freshness.was_listed_since(called) {
+        let age = self.freshness.of(kind);
+        let called = age.now();
+        let _listing = self.relisting(kind).listing.lock().await;
+        let is_needed = age.is_stale(is_strict) && self.freshness.records(kind, &self.session.record());
+        if !is_needed || age.was_listed_since(called) {
             return Ok(false);
         }
         let mut sender = Sender::new(&self.session, None);
@@ -304,8 +251,8 @@ impl Catalog {
         &self,
         sender: &mut Sender,
     ) -> Result<(Vec<P::Item>, Vec<Drift>), Error> {
-        let freshness = &self.list(P::KIND).freshness;
-        let (requested, generation) = (freshness.now(), self.session.state().generation);
+        let age = self.freshness.of(P::KIND);
+        let (requested, generation) = (age.now(), self.session.state().generation);
         let listing = self.read_list::<P>(sender).await?;
         let is_unchanged = P::is_in(&listing.items, &self.session.record());
         let change = self.session.update(|state| {
@@ -313,8 +260,8 @@ impl Catalog {
             if state.generation != generation {
                 return None;
             }
-            freshness.set_listed(requested, listing.ttl);
-            if is_unchanged || !self.records(P::KIND, &state.record) {
+            age.set_listed(requested, listing.ttl);
+            if is_unchanged || !self.freshness.records(P::KIND, &state.record) {
                 return None;
             }
             let before = Arc::clone(&state.record);
@@ -328,10 +275,10 @@ impl Catalog {
 
     /// Lists again, at most once in each interval, for as long as the list keeps changing.
     async fn refresh_in_background(self: Arc<Self>, kind: ItemKind) {
-        let list = self.list(kind);
+        let relisting = self.relisting(kind);
         loop {
-            let version = list.freshness.version();
-            match self.relist_if_stale(kind, self.has_explicit_pins).await {
+            let version = self.freshness.of(kind).version();
+            match self.relist_if_stale(kind, self.freshness.is_strict(None)).await {
                 // An open question must not delay the report of the next change.
                 Ok(true) => self.approvals.iter().for_each(|approvals| approvals.ask_in_background()),
                 Ok(false) => {}
@@ -341,14 +288,16 @@ impl Catalog {
                 () = tokio::time::sleep(BACKGROUND_INTERVAL) => {}
                 () = self.session.peer.calls.closed() => return,
             }
-            list.has_background_task.store(false, Ordering::Release);
-            if list.freshness.version() == version || list.has_background_task.swap(true, Ordering::AcqRel) {
+            relisting.has_background_task.store(false, Ordering::Release);
+            if self.freshness.of(kind).version() == version
+                || relisting.has_background_task.swap(true, Ordering::AcqRel)
+            {
                 return;
             }
         }
     }
 
-    fn list(&self, kind: ItemKind) -> &List {
+    fn relisting(&self, kind: ItemKind) -> &Relisting {
         if kind == ItemKind::Tool { &self.tools } else { &self.prompts }
     }
 }

@@ -32,7 +32,7 @@ impl ListWatcher {
     pub(crate) fn start(catalog: &Arc<Catalog>) {
         let state = catalog.session.state();
         let if_announced = |kind, flag| {
-            (catalog.records(kind, &state.record) && state.record.decision.effective.contains(flag))
+            (catalog.freshness.records(kind, &state.record) && state.record.decision.effective.contains(flag))
                 .then_some(true)
         };
         let mut filter = SubscriptionFilter::new();

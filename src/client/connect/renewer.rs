@@ -77,7 +77,7 @@ impl Renewer {
             resubscribed = self.restore_on(&draft.session).await?;
         }
         let before = session.state();
-        catalog.adopt(&draft.catalog);
+        catalog.freshness.adopt(&draft.catalog.freshness);
         session.adopt(&draft.session);
         self.0.end_draft();
         self.carry_over_streams(&before, &resubscribed);
