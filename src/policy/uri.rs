@@ -31,7 +31,10 @@ pub(super) fn is_under(rule: &str, uri: &str) -> bool {
     let may_be_absolute = prefix.ends_with(':') || prefix.ends_with("://");
     let ends_in_authority = ends_in_authority(prefix);
     in_every_decoding(rest, |rest| {
-        !climbs(rest) && (may_be_absolute || !is_absolute(rest)) && !(ends_in_authority && changes_host(rest))
+        let escapes = climbs(rest)
+            || (!may_be_absolute && is_absolute(rest))
+            || (ends_in_authority && changes_host(rest));
+        !escapes
     })
 }
 

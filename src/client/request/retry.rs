@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::{Failure, Negotiation, Sender};
 use crate::Role;
 use crate::error::{Error, RetryHint};
-use crate::negotiation::{Message, MethodName};
+use crate::negotiation::{Denied, Message, MethodName};
 use crate::protocol::RpcError;
 use crate::protocol::method::Method;
 
@@ -108,15 +108,8 @@ async fn explain(
         if session.state().generation == sent_under.generation {
             session.recheck_after(method);
         }
-        match session.wait_for_renewal().await {
-            Err(refused @ Error::Negotiation(_)) => return refused,
-            Err(_) => {}
-            Ok(()) => match sender
-                .with_gate(|gate, _| gate.send(message).map_err(|denied| sender.not_sent(denied)))
-            {
-                Err(Failure::NotSent(refused)) => return refused,
-                Ok(_) | Err(_) => {}
-            },
+        if let Some(refused) = refusal_after_renewal(sender, message).await {
+            return refused;
         }
     }
     let method = message.method().core();
@@ -126,5 +119,16 @@ async fn explain(
             Error::NotImplemented { method: method.name(), capability, answer }
         }
         _ => answer.into(),
+    }
+}
+
+/// Waits for any new negotiation. Returns an error if that refuses the server, or rules `message` out.
+async fn refusal_after_renewal(sender: &mut Sender, message: Message<'_>) -> Option<Error> {
+    match sender.session.wait_for_renewal().await {
+        Ok(()) => match sender.with_gate(|gate, _| gate.send(message)).err()? {
+            Denied::NotOpen => None,
+            denied => Some(sender.session.error_for(denied)),
+        },
+        Err(error) => matches!(error, Error::Negotiation(_)).then_some(error),
     }
 }
