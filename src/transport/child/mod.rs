@@ -160,5 +160,7 @@ async fn read_stderr(stderr: ChildStderr, peer: Arc<Peer>) {
         tracing::debug!(target: "mcp_typestate::stderr", "{}", Escaped::long(&text()));
         lock(&peer.output).add_stderr(&line);
         line.clear();
+        // Lines that are already buffered never yield, so a flood of them would delay timeouts and signals.
+        tokio::task::coop::consume_budget().await;
     }
 }
