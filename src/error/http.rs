@@ -72,7 +72,7 @@ impl HttpError {
     /// Whether the server may have acted on the request. If not, it is safe to send again.
     pub fn may_have_run(&self) -> bool {
         match self.failure() {
-            HttpFailure::Disconnected(_) | HttpFailure::Redirected => true,
+            HttpFailure::Disconnected(_) | HttpFailure::Redirected | HttpFailure::MaybeExpired(..) => true,
             HttpFailure::Status(status, _) => !status.is_client_error(),
             _ => false,
         }

@@ -43,7 +43,7 @@ impl Scope {
             decline_what_is_left_out(&mut policy, record);
         }
         scope.policies.push(policy);
-        scope.follow(record);
+        scope.update_from(record);
         scope
     }
 
@@ -51,7 +51,7 @@ impl Scope {
     ///
     /// A restricted handle is held to the first definition of each tool that it has had. A later
     /// approval changes the connection's pin, and so does not reach the copy that is kept here.
-    pub(crate) fn follow(&mut self, record: &Record) {
+    pub(crate) fn update_from(&mut self, record: &Record) {
         for policy in &mut self.policies {
             policy.inherit_pins(&record.policy);
             record.listed.pin_named_tools(policy);

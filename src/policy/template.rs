@@ -1,12 +1,25 @@
 //! Judges the completion of a resource template's variable by the URI that it would lead to.
 
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use percent_encoding::{AsciiSet, CONTROLS, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::uri;
 use crate::protocol::CompleteParams;
 
 /// What RFC 6570 percent-encodes in the value of a simple `{variable}`.
 const ENCODED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+
+/// What it percent-encodes in `{+variable}` and `{#variable}`, which keep the reserved characters.
+const ENCODED_IF_RESERVED: &AsciiSet = &CONTROLS
+    .add(b' ')
+    .add(b'"')
+    .add(b'<')
+    .add(b'>')
+    .add(b'\\')
+    .add(b'^')
+    .add(b'`')
+    .add(b'{')
+    .add(b'|')
+    .add(b'}');
 
 /// The value of the variable that is being completed.
 #[derive(Clone, Copy)]
@@ -23,15 +36,20 @@ pub(super) struct Expansion {
     /// Whether `start` includes the variable that is being completed. If not, the server could
     /// answer for any value of an earlier variable.
     includes_value: bool,
+    /// Whether `start` is the whole URI.
+    is_complete: bool,
 }
 
 impl Expansion {
     /// The expansions with the values as they are and percent-encoded, since servers do both.
-    /// There is none if a value could climb out of a folder.
+    /// There is none if a value could climb out of a folder, or if the argument is not a variable of
+    /// the template: nothing then says where the server would put its value.
     pub(super) fn readings(template: &str, params: &CompleteParams, value: Value<'_>) -> Vec<Self> {
         let (Value::Partial(text) | Value::Whole(text)) = value;
         let others = params.context.iter().flat_map(|context| &context.arguments).flatten();
-        if !others.map(|(_, other)| other.as_str()).chain([text]).all(uri::never_climbs) {
+        // The reference may also be a plain URI, which no argument can change.
+        let is_placed = !template.contains('{') || has_variable(template, &params.argument.name);
+        if !is_placed || !others.map(|(_, other)| other.as_str()).chain([text]).all(uri::never_climbs) {
             return Vec::new();
         }
         [false, true].map(|encode| Expansion::new(template, params, value, encode)).into()
@@ -40,35 +58,50 @@ impl Expansion {
     fn new(template: &str, params: &CompleteParams, value: Value<'_>, encode: bool) -> Self {
         let other = |name: &str| params.context.as_ref()?.arguments.as_ref()?.get(name).map(String::as_str);
         let mut pieces = template.split('{');
-        let mut expansion =
-            Expansion { start: pieces.next().unwrap_or_default().to_owned(), includes_value: false };
+        let mut expansion = Expansion {
+            start: pieces.next().unwrap_or_default().to_owned(),
+            includes_value: false,
+            is_complete: false,
+        };
         for (expression, following) in pieces.map_while(|piece| piece.split_once('}')) {
             let (separator, name) = split_operator(expression);
             let (text, is_last) = match (value, other(name)) {
                 (Value::Partial(text), _) if name == params.argument.name => (text, true),
                 (Value::Whole(text), _) if name == params.argument.name => (text, false),
                 (_, Some(text)) => (text, false),
-                (_, None) => break,
+                (_, None) => return expansion,
             };
             expansion.includes_value |= name == params.argument.name;
             expansion.start.push_str(&separator);
+            let encoded = if expression.starts_with(['+', '#']) { ENCODED_IF_RESERVED } else { ENCODED };
             match encode {
-                true => expansion.start.extend(utf8_percent_encode(text, ENCODED)),
+                true => expansion.start.extend(utf8_percent_encode(text, encoded)),
                 false => expansion.start.push_str(text),
             }
             if is_last {
-                break;
+                return expansion;
             }
             expansion.start.push_str(following);
         }
-        expansion
+        Expansion { is_complete: true, ..expansion }
     }
 
-    /// Whether the URI is already within `rule`, or is on the way there.
+    /// Whether the URI is already within `rule`, or is on the way there. A complete URI is on the way
+    /// only if it is a folder above the rule.
     pub(super) fn may_match(&self, rule: &str) -> bool {
+        let is_folder_above =
+            |rest: &str| rest.is_empty() || rest.starts_with('/') || self.start.ends_with('/');
+        let rest =
+            uri::prefix(rule).unwrap_or(rule).strip_prefix(&self.start).filter(|_| self.includes_value);
         uri::is_under(rule, &self.start)
-            || (self.includes_value && uri::prefix(rule).unwrap_or(rule).starts_with(&self.start))
+            || rest.is_some_and(|rest| !self.is_complete || is_folder_above(rest))
     }
+}
+
+fn has_variable(template: &str, name: &str) -> bool {
+    let expressions = template.split('{').skip(1).filter_map(|piece| Some(piece.split_once('}')?.0));
+    let mut variables = expressions.flat_map(|expression| split_operator(expression).1.split(','));
+    variables.any(|variable| variable.split([':', '*']).next() == Some(name))
 }
 
 /// The text that an expression puts before its value, and the name of its variable. An expression

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use mcp_typestate::caps::{Completions, Resources, ResourcesSubscribe, Tools};
+use mcp_typestate::caps::{Completions, Logging, Resources, ResourcesSubscribe, Tools};
 use mcp_typestate::negotiation::{Change, Reason};
 use mcp_typestate::policy::OnNew;
 use mcp_typestate::protocol::{CompleteParams, Root};
@@ -98,16 +98,17 @@ fn completion(template: &str, name: &str, value: &str, others: Value) -> Complet
 #[tokio::test(start_paused = true)]
 async fn completing_a_template_asks_for_and_shows_only_what_a_rule_allows() {
     let fake = Fake::handshake(json!({"resources": {}, "completions": {}}));
-    let values = ["docs/", "docs/a.md", "docs-private/b.md", "docs/../etc", "etc/private/keys.pem"];
-    fake.answer("completion/complete", json!({"completion": {"values": values, "total": 5}}));
-    let policy = Policy::allow_all().resources(["file:///docs/*", "repo://ours/*"]);
+    let values = ["doc", "docs/", "docs/a.md", "docs-private/b.md", "docs/../etc", "etc/private/keys.pem"];
+    fake.answer("completion/complete", json!({"completion": {"values": values, "total": 6}}));
+    let policy = Policy::allow_all().resources(["file:///docs/*", "file:///my%20docs/*", "repo://ours/*"]);
     let client = with(policy).connect::<(Resources, Completions)>(fake.start()).await.unwrap();
 
     for (template, name, value, others) in [
         ("file:///{path}", "path", "etc/", json!({})),
         ("file:///{+path}", "path", "docs/../etc/", json!({})),
         ("file:///{path}", "path", "docs/%2e%2e/", json!({})),
-        ("file:///{path}", "other", "docs/", json!({})),
+        ("file:///{path}", "other", "etc/", json!({"path": "docs/"})),
+        ("file:///docs/{path}", "other", "/etc/", json!({})),
         ("repo://{owner}/{name}", "name", "", json!({"owner": "theirs"})),
         ("repo://{owner}/{name}", "name", "", json!({})),
         ("repo://ours/{name}/{file}", "name", "", json!({"file": "../../theirs"})),
@@ -132,7 +133,8 @@ async fn completing_a_template_asks_for_and_shows_only_what_a_rule_allows() {
         assert_eq!(client.completion_complete(params).await.unwrap().values, ["docs/", "docs/a.md"]);
     }
     let within = completion("repo://{owner}/{name}", "name", "", json!({"owner": "ours"}));
-    assert_eq!(client.completion_complete(within).await.unwrap().values.len(), 4);
+    assert_eq!(client.completion_complete(within).await.unwrap().values.len(), 5);
+    client.completion_complete(completion("file:///{+path}", "path", "my docs/a", json!({}))).await.unwrap();
 }
 
 #[tokio::test(start_paused = true)]
@@ -175,6 +177,34 @@ async fn a_handle_that_has_lost_its_revision_in_a_renewal_fails_locally() {
     // A type can be proven again for the new revision. A restriction cannot be undone.
     assert!(restricted.try_revision::<DefaultRevisions>().is_err());
     typed.try_revision::<DefaultRevisions>().unwrap().tools_call("echo", ()).await.unwrap();
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_handlers_own_error_code_does_not_make_a_stream_negotiate_again() {
+    let fake = Fake::handshake(json!({"tools": {}}));
+    let client = client().connect::<Tools>(fake.tools([tool("echo")]).start()).await.unwrap();
+    for (code, data) in
+        [(-32022, Value::Null), (-32022, json!({"supported": ["2025-11-25"]})), (-32601, Value::Null)]
+    {
+        fake.on("tools/call", move |request| error(request, code, data.clone()));
+        client.tools_call("echo", ()).await.unwrap_err();
+    }
+    assert_eq!(fake.log.of("initialize").len(), 1);
+}
+
+#[tokio::test(start_paused = true)]
+async fn notifications_are_delivered_while_a_renewal_waits_for_its_handshake() {
+    let fake = Fake::stateless(json!({"tools": {}, "logging": {}}));
+    let client = client().connect::<(Tools, Logging)>(fake.tools([tool("echo")]).start()).await.unwrap();
+    let mut messages = client.logging_messages();
+    downgrade(&fake);
+    fake.ignore("server/discover");
+    let _call = tokio::spawn(client.tools_call("echo", ()));
+    settle().await;
+    fake.send(json!({"method": "notifications/message", "params": {"level": "info", "data": "still here"}}))
+        .await;
+    let message = tokio::time::timeout(Duration::from_secs(1), messages.next()).await;
+    assert_eq!(message.unwrap().unwrap().unwrap().data.as_str(), r#""still here""#);
 }
 
 #[tokio::test(start_paused = true)]

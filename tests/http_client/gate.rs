@@ -13,7 +13,8 @@ async fn a_call_is_not_sent_again_because_its_error_only_resembles_a_lost_sessio
         let mock = Mock::start(offer).await;
         let client = client().connect::<Tools>(mock.http()).await.unwrap();
         mock.on("tools/call", |_| answer(400, "The payment was made, but its session could not be saved"));
-        assert_eq!(http_error(client.tools_call("echo", ()).await).status(), Some(400));
+        let error = http_error(client.tools_call("echo", ()).await);
+        assert_eq!((error.status(), error.may_have_run()), (Some(400), true));
         assert_eq!(mock.count("tools/call"), 1);
     }
 }

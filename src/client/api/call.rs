@@ -205,8 +205,8 @@ impl Operation {
         self.request(message, params).await.map(drop).map_err(|error| self.sender.interrupted(error))
     }
 
-    /// Under `OnNew::Refuse`, lists again what the server says has changed. This is for work that does
-    /// not go through [`request`](Self::request), which does the same.
+    /// If a policy says `OnNew::Refuse`, reads again each list that the server has reported as changed.
+    /// [`request`](Self::request) does this itself, so call this only on paths that bypass it.
     pub(super) async fn catch_up(&mut self, method: Method) -> Result<(), Error> {
         self.catalog.catch_up(&mut self.sender, Message::Plain(method)).await
     }

@@ -22,7 +22,7 @@ pub(super) const KINDS: [ItemKind; 2] = [ItemKind::Tool, ItemKind::Prompt];
 pub(crate) struct Freshness {
     tools: ListAge,
     prompts: ListAge,
-    /// Whether the application pinned definitions in the policy, as a lock does.
+    /// Whether the application pinned definitions in the policy, as a lock file does.
     has_explicit_pins: bool,
     /// Whether the policy has a list of prompts. Otherwise prompts are not recorded.
     records_prompts: bool,
@@ -65,8 +65,9 @@ impl Freshness {
 
     /// The list that holds the item of `message`, if it is stale for this sender.
     pub(crate) fn stale_list(&self, sender: &Sender, message: Message<'_>) -> Option<ItemKind> {
-        let (kind, is_strict) = (message.list()?, self.is_strict(Some((sender, message))));
-        (self.of(kind).is_stale(is_strict) && self.records(kind, &sender.session.record())).then_some(kind)
+        let (kind, honours_zero_ttl) = (message.list()?, self.honours_zero_ttl(Some((sender, message))));
+        (self.of(kind).is_stale(honours_zero_ttl) && self.records(kind, &sender.session.record()))
+            .then_some(kind)
     }
 
     /// The lists on which the gate's answer for `message` depends, and which the server says have changed.
@@ -84,7 +85,7 @@ impl Freshness {
     /// Whether the application pinned a definition that a call is held to: in the connection's policy,
     /// in a restriction, or in a contract's type. Then a `ttlMs` of 0 is taken literally. Without a
     /// call, only the connection's policy counts.
-    pub(super) fn is_strict(&self, call: Option<(&Sender, Message<'_>)>) -> bool {
+    pub(super) fn honours_zero_ttl(&self, call: Option<(&Sender, Message<'_>)>) -> bool {
         self.has_explicit_pins
             || call.is_some_and(|(sender, message)| {
                 matches!(message, Message::Tool { pin: Some(_), .. })
@@ -148,11 +149,11 @@ impl ListAge {
         version > 0 && lock(&self.last_listing).is_none_or(|last| last.requested.version != version)
     }
 
-    /// Whether the list is missing, invalidated or past its `ttlMs`. If `is_strict`, a `ttlMs` of 0
-    /// is taken literally.
-    pub(super) fn is_stale(&self, is_strict: bool) -> bool {
+    /// Whether the list is missing, invalidated or past its `ttlMs`. Unless the caller
+    /// `honours_zero_ttl`, a `ttlMs` of 0 counts as [`MIN_TTL`].
+    pub(super) fn is_stale(&self, honours_zero_ttl: bool) -> bool {
         let has_expired = |(arrived, ttl): (Instant, Duration)| {
-            arrived.elapsed() >= if ttl.is_zero() && !is_strict { MIN_TTL } else { ttl }
+            arrived.elapsed() >= if ttl.is_zero() && !honours_zero_ttl { MIN_TTL } else { ttl }
         };
         let last = *lock(&self.last_listing);
         last.is_none_or(|last| last.requested.version != self.version() || last.ttl.is_some_and(has_expired))

@@ -212,7 +212,7 @@ impl ListSize {
         if self.bytes > limits.message_bytes {
             return Err(Error::LimitExceeded { limit: "message_bytes", most: limits.message_bytes });
         }
-        // A value takes at least one byte, so the pages of a shorter list need not be scanned.
+        // Each JSON value takes at least one byte, so counting can wait until the bytes reach `limits.values`.
         self.uncounted.push(page);
         if self.bytes >= limits.values {
             self.values +=

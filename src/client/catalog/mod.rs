@@ -106,8 +106,8 @@ impl Catalog {
         sender: &mut Sender,
         message: Message<'_>,
     ) -> Result<(), Error> {
-        let is_strict = self.freshness.is_strict(Some((sender, message)));
-        if !self.relist_if_stale(kind, is_strict).await? {
+        let honours_zero_ttl = self.freshness.honours_zero_ttl(Some((sender, message)));
+        if !self.relist_if_stale(kind, honours_zero_ttl).await? {
             return Ok(());
         }
         match &self.approvals {
@@ -122,7 +122,7 @@ impl Catalog {
 
     /// Lists again unless the list is fresh, and waits for the approvals that this calls for.
     pub(super) async fn refresh(self: &Arc<Self>, kind: ItemKind) -> Result<(), Error> {
-        if self.relist_if_stale(kind, self.freshness.is_strict(None)).await? {
+        if self.relist_if_stale(kind, self.freshness.honours_zero_ttl(None)).await? {
             self.ask_approvals().await;
         }
         Ok(())
@@ -231,11 +231,12 @@ impl Catalog {
 
     /// Returns whether it listed. Either way, the record then holds a listing that is fresh, or that
     /// was requested after this was called.
-    async fn relist_if_stale(&self, kind: ItemKind, is_strict: bool) -> Result<bool, Error> {
+    async fn relist_if_stale(&self, kind: ItemKind, honours_zero_ttl: bool) -> Result<bool, Error> {
         let age = self.freshness.of(kind);
         let called = age.now();
         let _listing = self.relisting(kind).listing.lock().await;
-        let is_needed = age.is_stale(is_strict) && self.freshness.records(kind, &self.session.record());
+        let is_needed =
+            age.is_stale(honours_zero_ttl) && self.freshness.records(kind, &self.session.record());
         if !is_needed || age.was_listed_since(called) {
             return Ok(false);
         }
@@ -278,8 +279,8 @@ impl Catalog {
         let relisting = self.relisting(kind);
         loop {
             let version = self.freshness.of(kind).version();
-            match self.relist_if_stale(kind, self.freshness.is_strict(None)).await {
-                // An open question must not delay the report of the next change.
+            match self.relist_if_stale(kind, self.freshness.honours_zero_ttl(None)).await {
+                // We do not wait for the approver, because that would delay reporting the next change.
                 Ok(true) => self.approvals.iter().for_each(|approvals| approvals.ask_in_background()),
                 Ok(false) => {}
                 Err(error) => tracing::debug!(%error, "could not list again after a change"),

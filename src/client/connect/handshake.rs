@@ -7,6 +7,7 @@ use serde_json::Value;
 use tokio::time::timeout;
 
 use crate::Role;
+use crate::client::request::supported_revisions;
 use crate::client::session::{Era, Introduction, Session};
 use crate::connection::PendingCall;
 use crate::error::Error;
@@ -268,13 +269,4 @@ impl<'a> Handshake<'a> {
             Some(revision)
         })
     }
-}
-
-/// The revisions that an error's `data.supported` names, if it names any.
-fn supported_revisions(error: &RpcError) -> Option<Vec<String>> {
-    #[derive(serde::Deserialize)]
-    struct Data {
-        supported: Vec<String>,
-    }
-    error.data.as_ref()?.parse().ok().map(|Data { supported }| supported).filter(|named| !named.is_empty())
 }

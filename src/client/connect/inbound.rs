@@ -10,7 +10,7 @@ use super::Connection;
 use crate::client::session::Era;
 use crate::client::subscription::{AfterGap, Topic};
 use crate::connection::{MessageHandler, Responder};
-use crate::negotiation::{Denied, ItemKind, Reason, Received};
+use crate::negotiation::{Denied, ItemKind, Phase, Reason, Received};
 use crate::protocol::method::Method;
 use crate::protocol::{Object, RpcError, Tool};
 use crate::transport::ClientEvents;
@@ -22,7 +22,8 @@ pub(super) struct Inbound(pub Arc<Connection>);
 
 impl MessageHandler for Inbound {
     fn request(&self, name: &str, params: &str, responder: Responder) {
-        let session = self.0.receiving_session();
+        // While a new negotiation is under way, the server's requests belong to that one.
+        let session = self.0.draft_session().unwrap_or_else(|| Arc::clone(&self.0.session));
         let state = session.state();
         if matches!(state.era, Era::Stateless { .. }) {
             // In this era a client sends no responses, not even errors.
@@ -45,7 +46,9 @@ impl MessageHandler for Inbound {
     }
 
     fn notification(&self, name: &str, params: &str) {
-        let session = self.0.receiving_session();
+        // Until a new negotiation has finished its handshake, notifications come from the old one's streams.
+        let draft = self.0.draft_session().filter(|draft| draft.state().phase == Phase::Open);
+        let session = draft.as_ref().unwrap_or(&self.0.session);
         let state = session.state();
         let Some(method) = Method::parse(name).filter(|method| method.is_notification()) else {
             // A notification has no reply, so one that the gate refuses is dropped.
@@ -93,7 +96,9 @@ impl ClientEvents for Inbound {
     }
 
     fn expired(&self) {
-        self.0.session.expire();
+        let session = &self.0.session;
+        session.renewal.note_lost(session.state().generation);
+        session.expire();
     }
 
     fn missed_notifications(&self, is_permanent: bool) {

@@ -58,10 +58,8 @@ impl Connection {
         *lock(&self.draft) = None;
     }
 
-    /// The session by which the server's own messages are judged. While a new negotiation is under
-    /// way, the server is speaking in that one.
-    fn receiving_session(&self) -> Arc<Session> {
-        lock(&self.draft).clone().unwrap_or_else(|| Arc::clone(&self.session))
+    fn draft_session(&self) -> Option<Arc<Session>> {
+        lock(&self.draft).clone()
     }
 
     /// Reads the lists that the policy has something to say about.

@@ -1,6 +1,6 @@
 //! Negotiates again, over any transport, when the server no longer keeps to the last negotiation.
 //!
-//! Once a session has expired, the gate permits nothing. One task then negotiates on a draft of the
+//! Once a session has expired, the gate permits no sending. One task then negotiates on a draft of the
 //! session, and the result replaces the old state all at once. Each call that waited goes to the gate
 //! again.
 

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 
-pub(super) use retry::{Recovery, Retry};
+pub(super) use retry::{Recovery, Retry, supported_revisions};
 
 use super::session::{Access, Era, Session, State};
 use crate::capability::set::members_of;

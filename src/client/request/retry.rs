@@ -9,6 +9,7 @@ use crate::error::{Error, RetryHint};
 use crate::negotiation::{Denied, Message, MethodName};
 use crate::protocol::RpcError;
 use crate::protocol::method::Method;
+use crate::revision::Revision;
 
 /// How often one request is sent again.
 const MAX_RESENDS: u32 = 2;
@@ -54,7 +55,11 @@ impl Retry {
                     session.wait_for_renewal().await.map(|()| Recovery::Renewed)
                 }
                 (Some(RetryHint::MaybeExpired), error) if may_resend => {
-                    if has_expired(sender, sent_under).await? { Ok(Recovery::Renewed) } else { Err(error) }
+                    if renew_if_expired(sender, message, sent_under).await? {
+                        Ok(Recovery::Renewed)
+                    } else {
+                        Err(error)
+                    }
                 }
                 (Some(RetryHint::WrongHeaders(_)), _)
                     if may_resend && matches!(message, Message::Tool { .. }) =>
@@ -70,21 +75,29 @@ impl Retry {
 }
 
 /// Finds out whether an answer that looks like an expired session means that, or is about the request.
-/// If the session has expired, it has been negotiated again when this returns.
-async fn has_expired(sender: &mut Sender, sent_under: Negotiation) -> Result<bool, Error> {
+/// Returns `true` if the session had expired, once it has been negotiated again.
+async fn renew_if_expired(
+    sender: &mut Sender,
+    message: Message<'_>,
+    sent_under: Negotiation,
+) -> Result<bool, Error> {
     let session = Arc::clone(&sender.session);
     let has_ping = Method::Ping.exists_in(sent_under.revision);
     if !has_ping {
         session.expire_generation(sent_under.generation);
     } else if session.state().generation == sent_under.generation {
-        // If a ping gets the same answer, the transport expires the session.
+        // If a ping gets the same answer, the transport reports the session as lost.
         let _slot = session.peer.wait_to_send().await;
         let _ = Sender::new(&session, None).attempt(Message::Plain(Method::Ping), "").await;
     }
-    session.wait_for_renewal().await?;
-    // Without a ping, only a server that now speaks another revision cannot have run the request.
-    let now = session.state();
-    Ok(now.generation != sent_under.generation && (has_ping || now.revision != sent_under.revision))
+    let renewed = session.wait_for_renewal().await;
+    // Without a ping, the only evidence is a server that now speaks another revision.
+    let has_expired = (has_ping && session.renewal.was_lost(sent_under.generation))
+        || session.state().revision != sent_under.revision;
+    if !has_expired {
+        sender.note_run(message);
+    }
+    renewed.map(|()| has_expired)
 }
 
 /// The caller's error for a JSON-RPC error. If that suggests that the server has changed, the session
@@ -97,8 +110,9 @@ async fn explain(
 ) -> Error {
     let session = Arc::clone(&sender.session);
     sender.note_run(message);
-    let suggests_change = answer.code == RpcError::UNSUPPORTED_VERSION
-        || (answer.code == RpcError::METHOD_NOT_FOUND && session.server_may_change_silently());
+    let is_suspicious = matches!(answer.code, RpcError::UNSUPPORTED_VERSION | RpcError::METHOD_NOT_FOUND);
+    let suggests_change = (is_suspicious && session.server_may_change_silently())
+        || rejects_revision(&answer, sent_under.revision);
     let known_method = match message.method() {
         MethodName::Core(method) => Some(method.name()),
         MethodName::Extension(name) => Some(name),
@@ -122,6 +136,12 @@ async fn explain(
     }
 }
 
+/// Whether the server says outright that it does not speak `revision`, by naming those that it does.
+fn rejects_revision(answer: &RpcError, revision: Revision) -> bool {
+    answer.code == RpcError::UNSUPPORTED_VERSION
+        && supported_revisions(answer).is_some_and(|named| named.iter().all(|date| date != revision.as_str()))
+}
+
 /// Waits for any new negotiation. Returns an error if that refuses the server, or rules `message` out.
 async fn refusal_after_renewal(sender: &mut Sender, message: Message<'_>) -> Option<Error> {
     match sender.session.wait_for_renewal().await {
@@ -131,4 +151,13 @@ async fn refusal_after_renewal(sender: &mut Sender, message: Message<'_>) -> Opt
         },
         Err(error) => matches!(error, Error::Negotiation(_)).then_some(error),
     }
+}
+
+/// The revisions that an error's `data.supported` names, if it names any.
+pub(crate) fn supported_revisions(error: &RpcError) -> Option<Vec<String>> {
+    #[derive(serde::Deserialize)]
+    struct Data {
+        supported: Vec<String>,
+    }
+    error.data.as_ref()?.parse().ok().map(|Data { supported }| supported).filter(|named| !named.is_empty())
 }

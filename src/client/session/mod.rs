@@ -185,7 +185,7 @@ impl Session {
     pub(super) fn decide(&self, state: &mut State) {
         Arc::make_mut(&mut state.record).decide();
         for access in lock(&self.restricted).iter().filter_map(Weak::upgrade) {
-            write(&access.scope).follow(&state.record);
+            write(&access.scope).update_from(&state.record);
         }
     }
 
@@ -205,7 +205,7 @@ impl Session {
         self.config.handlers.observe_roots(Arc::<Session>::downgrade(self));
     }
 
-    /// Closes the gate until there is a new negotiation, and requests one.
+    /// Requests a new negotiation. Until there is one, the gate permits no sending.
     pub(super) fn expire(&self) {
         self.expire_generation(self.state().generation);
     }

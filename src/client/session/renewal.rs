@@ -1,7 +1,7 @@
 //! The signals between the calls that need a new negotiation and the task that makes one.
 
 use std::collections::HashMap;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -25,6 +25,8 @@ pub(crate) struct Renewal {
     requested: Notify,
     /// Why and when the last attempt failed, or `None` if it succeeded.
     outcome: watch::Sender<Option<(Arc<Error>, Instant)>>,
+    /// One more than the last generation of the session that the transport has reported as lost.
+    lost_before: AtomicU64,
     /// When each method's error last caused a new negotiation.
     last_recheck: Mutex<HashMap<&'static str, Instant>>,
 }
@@ -37,6 +39,15 @@ impl Renewal {
 
     pub(crate) fn is_enabled(&self) -> bool {
         self.is_enabled.load(Ordering::Acquire)
+    }
+
+    /// Notes that the server is known, and not only suspected, to have dropped this negotiation.
+    pub(crate) fn note_lost(&self, generation: u64) {
+        self.lost_before.fetch_max(generation + 1, Ordering::AcqRel);
+    }
+
+    pub(crate) fn was_lost(&self, generation: u64) -> bool {
+        generation < self.lost_before.load(Ordering::Acquire)
     }
 
     /// Wakes the task.

@@ -41,7 +41,8 @@ impl Feed {
         feed
     }
 
-    /// Asks for the `notification` about `topic`, in the way of the agreed revision.
+    /// Subscribes to the `notification` about `topic`. Depending on the revision, that takes
+    /// `resources/subscribe`, `subscriptions/listen` or no request at all.
     pub(crate) async fn open(
         router: &Arc<Router>,
         sender: Sender,
@@ -51,11 +52,17 @@ impl Feed {
         let session = Arc::clone(&sender.session);
         session.peer.outbox.wait_for_room().await;
         session.wait_for_renewal().await?;
+        // Checked before the stream is opened, since a renewal subscribes again for every open stream.
+        let era = sender.with_gate(|gate, state| {
+            gate.receive(Received::Core(notification))?;
+            if let Topic::Resource(uri) = &topic {
+                gate.effective().resource(uri)?;
+            }
+            Ok(state.era.clone())
+        });
+        let era = era.map_err(|denied| session.error_for(denied))?;
         let mut feed = Feed::passive(router, sender, topic.clone());
-        let era = feed
-            .sender
-            .with_gate(|gate, state| gate.receive(Received::Core(notification)).map(|_| state.era.clone()));
-        match (era.map_err(|denied| session.error_for(denied))?, topic) {
+        match (era, topic) {
             (Era::Handshake, Topic::Resource(uri)) => {
                 // Set first, so that a caller who gives up waiting still unsubscribes.
                 feed.is_subscribed = true;

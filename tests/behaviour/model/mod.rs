@@ -237,7 +237,9 @@ impl World {
         settle().await;
         let id = self.fake.log.of(method).pop().unwrap()["id"].clone();
         self.start_server();
-        self.fake.send(json!({"id": id, "error": {"code": -32022, "message": "restarted"}})).await;
+        let rejection =
+            json!({"code": -32022, "message": "restarted", "data": {"supported": ["2099-01-01"]}});
+        self.fake.send(json!({"id": id, "error": rejection})).await;
         call.await.unwrap().unwrap_err();
     }
 
