@@ -22,6 +22,18 @@ const MESSAGE: &str = "name t p uri a://x arguments cursor 1 level debug notific
     code message data _meta protocolVersion capabilities supportedVersions 2025-03-26 2026-07-28 \
     io.modelcontextprotocol/subscriptionId io.modelcontextprotocol/logLevel $serde_json::private::RawValue";
 
+/// Flaws that the reader forgives in some places, each with the bytes after which it is put.
+const FLAWS: [(&[u8], &[u8]); 8] = [
+    (b"\"", br"\ud83d"),
+    (b"\"", br"\uDE00\\"),
+    (b"\"", b"\xf0\x9f"),
+    (b"\"", b"\t\0"),
+    (b"0123456789", b".0"),
+    (b"0123456789", b"0e-1"),
+    (b"{", br#""id":1,"name":"t","#),
+    (b"}", br#"{"jsonrpc":"2.0","id":4,"result":{}}"#),
+];
+
 /// The fuzzer's bytes, read as choices. When they run out, every choice is the first.
 pub struct Choices<'a>(Unstructured<'a>);
 
@@ -42,8 +54,8 @@ impl<'a> Choices<'a> {
         Revision::ALL[self.below(Revision::ALL.len())]
     }
 
-    fn bytes(&mut self, most: usize) -> &'a [u8] {
-        let length = self.below(most).min(self.0.len());
+    fn bytes(&mut self, max: usize) -> &'a [u8] {
+        let length = self.below(max).min(self.0.len());
         self.0.bytes(length).unwrap_or_default()
     }
 
@@ -86,9 +98,17 @@ impl<'a> Choices<'a> {
         message
     }
 
-    /// `json` as text, which now and then has a stretch replaced by any bytes.
+    /// `json` as text, which now and then has a damaged string, a number in another spelling, or a
+    /// stretch replaced by any bytes.
     pub fn damaged(&mut self, json: &Value) -> Vec<u8> {
         let mut text = json.to_string().into_bytes();
+        if self.below(4) == 2 {
+            let (after, flaw) = FLAWS[self.below(FLAWS.len())];
+            let places: Vec<_> = (0..text.len()).filter(|at| after.contains(&text[*at])).collect();
+            if let Some(at) = places.get(self.below(places.len())) {
+                text.splice(at + 1..at + 1, flaw.iter().copied());
+            }
+        }
         if self.below(4) == 3 {
             let start = self.below(text.len());
             let end = text.len().min(start + self.below(16));

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::json::{Cursor, MAX_ID_BYTES, unless_null};
+use crate::json::{Cursor, MAX_ID_BYTES, unless_null, whole_number};
 
 /// The value of `jsonrpc`, as JSON text.
 pub(super) const VERSION: &str = "\"2.0\"";
@@ -46,20 +46,23 @@ pub(crate) enum Id {
 }
 
 impl Id {
-    /// `None` unless `json` is an integer or a string of a sane length.
-    pub(super) fn parse(json: &str) -> Option<Id> {
+    /// `None` unless `json` is a whole number or a string, of a sane length.
+    pub(crate) fn parse(json: &str) -> Option<Id> {
         if json.len() > MAX_ID_BYTES {
             return None;
         }
-        let digits = json.strip_suffix(".0").unwrap_or(json);
-        digits.parse().map(Id::Integer).ok().or_else(|| serde_json::from_str(json).map(Id::Text).ok())
+        if json.starts_with('"') {
+            serde_json::from_str(json).map(Id::Text).ok()
+        } else {
+            whole_number(json).map(Id::Integer)
+        }
     }
 
     /// The id as one of our own, which are numbers. Some peers echo a number as a string.
-    pub(super) fn of_our_call(&self) -> Option<u64> {
+    pub(crate) fn of_our_call(&self) -> Option<u64> {
         match self {
             Id::Integer(number) => (*number).try_into().ok(),
-            Id::Text(text) => text.parse().ok(),
+            Id::Text(text) => whole_number(text)?.try_into().ok(),
         }
     }
 }

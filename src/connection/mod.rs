@@ -14,6 +14,7 @@ mod outbox;
 mod outgoing;
 mod read_error;
 mod reader;
+mod repair;
 mod responder;
 
 use std::sync::atomic::{AtomicU8, Ordering};
@@ -22,6 +23,7 @@ use std::sync::{Arc, Mutex};
 use tokio::sync::SemaphorePermit;
 
 pub(crate) use calls::{CallEvent, PendingCall};
+pub(crate) use envelope::Id;
 pub(crate) use event_queue::EventQueue;
 pub(crate) use incoming::IncomingRequest;
 pub use limits::Limits;
@@ -30,6 +32,7 @@ pub(crate) use outbox::Outbox;
 pub(crate) use outgoing::{Header, Kind, Messages, Queued, error_without_id};
 pub(crate) use read_error::{ReadError, text_within_limits};
 pub(crate) use reader::Reader;
+pub(crate) use repair::repair_message;
 pub(crate) use responder::Responder;
 
 use crate::Role;

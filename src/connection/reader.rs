@@ -9,12 +9,12 @@ use serde_json::value::RawValue;
 
 use super::envelope::{Envelope, Id};
 use super::responder::{Batch, Destination};
-use super::{MessageHandler, Outbox, Peer, ReadError, Responder, text_within_limits};
+use super::{MessageHandler, Outbox, Peer, ReadError, Responder, repair_message, text_within_limits};
 use crate::Role;
 use crate::error::Error;
-use crate::json::{Skimmer, string_value};
+use crate::json::{Skimmer, damaged_member, split_values, string_value};
 use crate::protocol::method::Method;
-use crate::protocol::{Progress, RpcError};
+use crate::protocol::{Progress, RpcError, from_peer};
 use crate::revision::Revision;
 use crate::sync::lock;
 use crate::text::Escaped;
@@ -27,6 +27,15 @@ pub(crate) struct Reader<'a, H: ?Sized> {
     pub outbox: &'a Outbox,
 }
 
+/// What is known about the text of a message.
+#[derive(Clone, Copy)]
+enum Text {
+    /// `last_colon` is as for [`Envelope::parse`].
+    AsSent { last_colon: Option<usize> },
+    /// It has been through [`repair_message`], and may hold a damaged identifier.
+    Repaired,
+}
+
 impl<H: MessageHandler + ?Sized> Reader<'_, H> {
     /// Takes one message, or one batch.
     ///
@@ -36,16 +45,45 @@ impl<H: MessageHandler + ?Sized> Reader<'_, H> {
         let read = match text_within_limits(bytes, &self.peer.limits) {
             Ok(("", _)) => Ok(()),
             Err(error) => Err(error),
-            Ok((json, _)) if json.starts_with('[') => self.batch(json).await,
             Ok((json, measure)) => {
                 // Only a client skips validating a `result`. A server must report malformed JSON to
                 // its client, and is sent no long results.
-                let last_colon = measure.filter(|_| self.is_client()).and_then(|measure| measure.last_colon);
-                self.message(json, last_colon, None).await
+                let may_skip = self.is_client() && json.starts_with('{');
+                let last_colon = measure.filter(|_| may_skip).and_then(|measure| measure.last_colon);
+                self.message_or_batch(json, Text::AsSent { last_colon }).await
             }
         };
-        if let Err(error) = read {
-            self.reject(&Skimmer::of(bytes), bytes, &error).await;
+        match read {
+            Ok(()) => {}
+            Err(ReadError::NotJson(_)) if matches!(bytes, [b'{' | b'[', ..]) => {
+                Box::pin(self.receive_flawed(bytes)).await;
+            }
+            Err(error) => self.reject(&Skimmer::of(bytes), bytes, &error).await,
+        }
+    }
+
+    /// The second try at text that is not valid JSON. Its damaged strings are repaired, and a client
+    /// also takes several messages that follow each other. A server does not, since a gateway in
+    /// front of it may have checked only the first.
+    async fn receive_flawed(&self, bytes: &[u8]) {
+        let json = match repair_message(bytes, &self.peer.limits) {
+            Ok(json) => json,
+            Err(error) => return self.reject(&Skimmer::of(bytes), bytes, &error).await,
+        };
+        let several = self.is_client().then(|| split_values(&json)).flatten();
+        for message in several.unwrap_or_else(|| vec![&json]) {
+            if let Err(error) = self.message_or_batch(message, Text::Repaired).await {
+                let shown = if message.len() == json.len() { bytes } else { message.as_bytes() };
+                self.reject(&Skimmer::of(message.as_bytes()), shown, &error).await;
+            }
+        }
+    }
+
+    async fn message_or_batch(&self, json: &str, text: Text) -> Result<(), ReadError> {
+        if json.starts_with('[') {
+            self.batch(json, text).await
+        } else {
+            self.message(json, text, None).await
         }
     }
 
@@ -85,11 +123,15 @@ impl<H: MessageHandler + ?Sized> Reader<'_, H> {
         }
     }
 
-    async fn batch(&self, json: &str) -> Result<(), ReadError> {
+    async fn batch(&self, json: &str, text: Text) -> Result<(), ReadError> {
         let (peer, limits) = (self.peer, &self.peer.limits);
         let messages: Vec<&RawValue> =
             serde_json::from_str(json).map_err(|error| ReadError::NotJson(error.to_string()))?;
-        if peer.revision() != Some(Revision::V2025_03_26) {
+        let has_batches = peer.revision() == Some(Revision::V2025_03_26);
+        // A client reads an array of messages in any revision, since even the reply to `initialize`,
+        // which names the revision, may come in one. It answers with a batch only where they exist.
+        let is_for_client = self.is_client() && messages.iter().all(|message| message.get().starts_with('{'));
+        if !has_batches && !is_for_client {
             return Err(ReadError::Invalid(
                 "only 2025-03-26 has batches, after `initialize`; send one message at a time",
             ));
@@ -104,10 +146,10 @@ impl<H: MessageHandler + ?Sized> Reader<'_, H> {
                 "unfinished batches hold too many replies; send this one when one has ended",
             ));
         }
-        let batch = Batch::new(peer, self.outbox, messages.len());
+        let batch = has_batches.then(|| Batch::new(peer, self.outbox, messages.len()));
         for message in messages.into_iter().map(RawValue::get) {
-            if let Err(error) = self.message(message, None, Some(&batch)).await {
-                self.report(&Skimmer::of(message.as_bytes()), message.as_bytes(), &error, Some(&batch));
+            if let Err(error) = self.message(message, text, batch.as_ref()).await {
+                self.report(&Skimmer::of(message.as_bytes()), message.as_bytes(), &error, batch.as_ref());
             }
         }
         drop(batch);
@@ -115,22 +157,26 @@ impl<H: MessageHandler + ?Sized> Reader<'_, H> {
         Ok(())
     }
 
-    /// `last_colon` is as for [`Envelope::parse`].
-    async fn message(
-        &self,
-        json: &str,
-        last_colon: Option<usize>,
-        batch: Option<&Arc<Batch>>,
-    ) -> Result<(), ReadError> {
+    async fn message(&self, json: &str, text: Text, batch: Option<&Arc<Batch>>) -> Result<(), ReadError> {
         const NOT_A_MESSAGE: ReadError =
-            ReadError::Invalid("a message is one object, with `jsonrpc` and `method` once each");
-        let envelope = Envelope::parse(json, last_colon).ok_or_else(|| {
-            serde_json::from_str(json)
-                .map_or_else(|error| ReadError::NotJson(error.to_string()), |IgnoredAny| NOT_A_MESSAGE)
+            ReadError::Invalid("a message is one object, with `jsonrpc` and `method`");
+        let last_colon = match text {
+            Text::AsSent { last_colon } => last_colon,
+            Text::Repaired => None,
+        };
+        let envelope = Envelope::parse(json, last_colon).ok_or_else(|| match serde_json::from_str(json) {
+            Err(error) => ReadError::NotJson(error.to_string()),
+            Ok(IgnoredAny) if json.starts_with('{') => ReadError::RepeatedKey,
+            Ok(IgnoredAny) => NOT_A_MESSAGE,
         })?;
         let Some(method) = envelope.method else {
             return if self.reply(&envelope) { Ok(()) } else { Err(NOT_A_MESSAGE) };
         };
+        if let Text::Repaired = text
+            && let Some(path) = damaged_member(json)
+        {
+            return Err(ReadError::DamagedIdentifier(path));
+        }
         let method = string_value(method).ok_or(ReadError::Invalid("`method` must be a string"))?;
         if !envelope.has_version {
             return Err(ReadError::Invalid("`jsonrpc` must be \"2.0\""));
@@ -167,7 +213,7 @@ impl<H: MessageHandler + ?Sized> Reader<'_, H> {
         let id = envelope.id.and_then(Id::parse);
         let outcome = match (envelope.error, envelope.result) {
             // A line of a JSON log may well have an `error`, so that alone does not make a reply.
-            (Some(error), _) if has_version => Err(match serde_json::from_str::<RpcError>(error) {
+            (Some(error), _) if has_version => Err(match from_peer::<RpcError>(error) {
                 Ok(error) => Error::Rpc(error),
                 Err(_) => {
                     Error::invalid_reply(format_args!("it is a malformed error, {}", Escaped::long(error)))

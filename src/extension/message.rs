@@ -4,6 +4,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use crate::json::{parse_result, retry_with_integers};
+
 /// The members that the protocol itself puts into parameters and results.
 const PROTOCOL_MEMBERS: [&str; 2] = ["_meta", "resultType"];
 
@@ -24,7 +26,11 @@ pub(crate) fn params(message: &impl Serialize) -> Result<String, String> {
 /// The reverse of [`params`]. It removes the protocol's own members first, so that a type that denies
 /// unknown fields can be read.
 pub(crate) fn parse<T: DeserializeOwned>(json: &str) -> serde_json::Result<T> {
-    let mut object: crate::protocol::Object = serde_json::from_str(json)?;
+    retry_with_integers(json, parse_as_written)
+}
+
+fn parse_as_written<T: DeserializeOwned>(json: &str) -> serde_json::Result<T> {
+    let mut object: crate::protocol::Object = parse_result(json)?;
     object.retain(|key, _| !PROTOCOL_MEMBERS.contains(&key.as_str()));
     let is_empty = object.is_empty();
     serde_json::from_value(object.into())

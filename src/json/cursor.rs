@@ -15,8 +15,9 @@ impl<'a> Cursor<'a> {
         Cursor(json)
     }
 
-    /// Reads an object, and returns the values of `keys`. It fails if one of them occurs twice.
+    /// Reads an object, and returns the values of `keys`. It fails if one of them has two different values.
     /// `read` must consume the value of each member, usually by calling [`value`](Self::value).
+    /// If it returns an empty text instead of the value's, that key cannot be repeated at all.
     pub(crate) fn object<const N: usize>(
         &mut self,
         keys: [&str; N],
@@ -32,7 +33,7 @@ impl<'a> Cursor<'a> {
             self.consume(':')?;
             let value = read(&key, self)?;
             if let Some(index) = keys.iter().position(|known| *known == key)
-                && found[index].replace(value).is_some()
+                && found[index].replace(value).is_some_and(|earlier| earlier != value || value.is_empty())
             {
                 return None;
             }

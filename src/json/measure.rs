@@ -55,22 +55,29 @@ impl Measure {
     }
 
     /// `None` if a faster, rough scan shows that `json` is within both limits and has no reserved key.
-    pub(crate) fn unless_clearly_within(json: &[u8], depth: usize, values: usize) -> Option<Self> {
-        static SPELLINGS: LazyLock<[Finder<'static>; 2]> =
-            LazyLock::new(|| [RESERVED, r"\u00"].map(Finder::new));
-        let may_exceed = memchr2_iter(b'{', b'[', json).nth(depth).is_some()
-            || json.len() >= values
-            || SPELLINGS.iter().any(|spelling| spelling.find(json).is_some());
+    /// `has_escapes` is what [`has_unicode_escape`](super::has_unicode_escape) says of it.
+    pub(crate) fn unless_clearly_within(
+        json: &[u8],
+        has_escapes: bool,
+        depth: usize,
+        values: usize,
+    ) -> Option<Self> {
+        static PLAIN: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(RESERVED));
+        static ESCAPED: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(r"\u00"));
+        let may_exceed = json.len() >= values
+            || memchr2_iter(b'{', b'[', json).nth(depth).is_some()
+            || PLAIN.find(json).is_some()
+            || (has_escapes && ESCAPED.find(json).is_some());
         may_exceed.then(|| Measure::of(json))
     }
 
-    pub(crate) fn has_more_values(json: &str, most: usize) -> bool {
-        json.len() >= most && Measure::of(json.as_bytes()).values > most
+    pub(crate) fn has_more_values(json: &str, max: usize) -> bool {
+        json.len() >= max && Measure::of(json.as_bytes()).values > max
     }
 }
 
 /// The string that `json` begins with, and its quotes. All of `json` if it does not end.
-fn string_at(json: &[u8]) -> &[u8] {
+pub(super) fn string_at(json: &[u8]) -> &[u8] {
     let mut end = 1;
     while let Some(found) = memchr(b'"', &json[end..]) {
         let backslashes = json[..end + found].iter().rev().take_while(|byte| **byte == b'\\').count();
@@ -104,7 +111,7 @@ mod tests {
             ["$serde_json::private::x", r"\u0024serde_json::private::x", r"$serde_js\u006fn::private::x"]
         {
             let measure =
-                Measure::unless_clearly_within(format!(r#"[{{"{key}" : 1}}]"#).as_bytes(), 100, 1000);
+                Measure::unless_clearly_within(format!(r#"[{{"{key}" : 1}}]"#).as_bytes(), true, 100, 1000);
             assert!(measure.unwrap().has_reserved_key, "{key}");
         }
     }

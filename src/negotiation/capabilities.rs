@@ -118,7 +118,8 @@ pub(crate) fn settings<T: serde::de::DeserializeOwned>(
     name: &str,
 ) -> serde_json::Result<T> {
     let entry = path::map_entry(name).and_then(|(map, key)| capabilities.get(map)?.get(key));
-    T::deserialize(entry.filter(|entry| entry.is_object()).unwrap_or(&Object::new().into()))
+    let json = entry.filter(|entry| entry.is_object()).map_or_else(|| "{}".to_owned(), Value::to_string);
+    crate::json::retry_with_integers(&json, |json| serde_json::from_str(json))
 }
 
 /// The same advertisement without the values that are free-form, which might be secrets.

@@ -65,6 +65,7 @@ wire_object! {
         values: Vec<String>,
     } optional {
         /// How many there are in all.
+        #[serde(default, deserialize_with = "super::lenient::optional_integer")]
         total: i64,
         /// Whether there are more than these.
         has_more: bool,

@@ -50,8 +50,8 @@ impl Content {
         }
     }
 
-    /// What stands in for this block where only text can go.
-    pub(crate) fn described(&self) -> String {
+    /// The text that replaces this block in a revision that lacks its kind.
+    pub(crate) fn to_text(&self) -> String {
         match self {
             Content::Text(content) => content.text.clone(),
             Content::Image(media) => format!("[an image of type {}]", media.mime_type),
@@ -86,7 +86,7 @@ impl Shape for Content {
             Content::ResourceLink(content) if revision >= V2025_06_18 => content.shape(revision),
             Content::Resource(content) => content.shape(revision),
             Content::Audio(_) | Content::ResourceLink(_) | Content::Other(_) => {
-                *self = Content::text(self.described())
+                *self = Content::text(self.to_text())
             }
         }
     }

@@ -13,6 +13,7 @@ use crate::text::Escaped;
 #[non_exhaustive]
 pub struct RpcError {
     /// What kind of error it is.
+    #[serde(deserialize_with = "super::lenient::integer")]
     pub code: i64,
     /// One sentence about it.
     #[serde(default)]

@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use crate::json::retry_with_integers;
+
 /// A JSON object.
 pub type Object = serde_json::Map<String, Value>;
 
@@ -48,11 +50,20 @@ impl RawJson {
         self.0.get()
     }
 
+    /// As [`parse`](Self::parse), where an integer may be written as `1.0`.
+    pub(crate) fn parse_lenient<T: DeserializeOwned>(self) -> Result<T, serde_json::Error> {
+        retry_with_integers(self.as_str(), |json| serde_json::from_str(json))
+    }
+
     pub(crate) fn is_object(&self) -> bool {
         self.as_str().starts_with('{')
     }
 
-    /// For the library's own types, which always have a JSON form.
+    pub(crate) fn is_null(&self) -> bool {
+        self.as_str() == "null"
+    }
+
+    /// Serializes one of the library's own types, which cannot fail.
     pub(crate) fn of(value: &impl Serialize) -> Self {
         RawJson::new(value).unwrap_or_default()
     }
@@ -91,34 +102,5 @@ impl fmt::Debug for RawJson {
 impl fmt::Display for RawJson {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.as_str())
-    }
-}
-
-/// Reads a wire type, forgiving two habits of real peers: `null` for a field that should be absent,
-/// and PHP's `[]` for an empty object.
-pub(crate) fn from_peer<T: DeserializeOwned>(json: &str) -> Result<T, serde_json::Error> {
-    serde_json::from_str(json).or_else(|error| {
-        let Ok(mut value) = serde_json::from_str(json) else { return Err(error) };
-        forgive(&mut value);
-        serde_json::from_str(&value.to_string()).map_err(|_| error)
-    })
-}
-
-fn forgive(value: &mut Value) {
-    match value {
-        Value::Array(items) if items.is_empty() => *value = Object::new().into(),
-        Value::Object(fields) => {
-            fields.retain(|_, field| !field.is_null());
-            for (key, field) in fields {
-                match (key.as_str(), field) {
-                    ("content" | "contents" | "messages", Value::Array(items)) => {
-                        items.iter_mut().for_each(forgive)
-                    }
-                    ("annotations" | "content" | "execution" | "resource", field) => forgive(field),
-                    _ => {}
-                }
-            }
-        }
-        _ => {}
     }
 }

@@ -78,6 +78,7 @@ wire_object! {
         /// How to use it, written for the model.
         instructions: String,
         /// For how many milliseconds the answer stays fresh.
+        #[serde(default, deserialize_with = "super::lenient::milliseconds")]
         ttl_ms: i64,
         /// Who may share the answer.
         cache_scope: CacheScope,

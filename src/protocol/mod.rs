@@ -21,6 +21,7 @@ mod elicitation;
 mod error;
 mod input;
 mod json;
+mod lenient;
 mod lifecycle;
 pub(crate) mod method;
 mod notification;
@@ -38,8 +39,8 @@ pub use content::{Annotations, Content, EmbeddedResource, MediaContent, Speaker,
 pub use elicitation::{ElicitAction, ElicitFormParams, ElicitParams, ElicitResult, ElicitUrlParams};
 pub use error::RpcError;
 pub use input::{InputRequest, InputRequiredResult};
-pub(crate) use json::from_peer;
 pub use json::{Object, RawJson};
+pub(crate) use lenient::{as_integer, from_peer, milliseconds};
 pub(crate) use lifecycle::meta_key;
 pub use lifecycle::{CacheScope, DiscoverResult, Icon, Implementation, InitializeResult, ResultType};
 pub use notification::{LogLevel, LogMessage, Progress, ResourceUpdated, SubscriptionFilter};

@@ -78,7 +78,7 @@ wire_object! {
 }
 
 impl SubscriptionFilter {
-    /// Whether `other` has all that this asks for.
+    /// Whether every notification that this filter asks for is also in `other`.
     pub(crate) fn is_within(&self, other: &SubscriptionFilter) -> bool {
         let flags = |filter: &Self| {
             [filter.tools_list_changed, filter.prompts_list_changed, filter.resources_list_changed]

@@ -39,8 +39,9 @@ impl<T: Shape> Shape for Option<T> {
     }
 }
 
-/// Declares a wire struct: `{ required fields } optional { fields }`. An optional field may say
-/// `where` it exists, as a range of revisions. `shaped by` names a function for what that cannot express.
+/// Declares a wire struct: `{ required fields } optional { fields }`. `where RANGE` after an optional
+/// field gives the revisions that have it. `shaped by FUNCTION` names a function that makes any other
+/// change that a revision needs.
 macro_rules! wire_object {
     ($(
         $(#[$attribute:meta])*
@@ -110,6 +111,7 @@ macro_rules! wire_page {
                 /// Where the next page begins.
                 next_cursor: String,
                 /// For how many milliseconds the page stays fresh.
+                #[serde(default, deserialize_with = "super::lenient::milliseconds")]
                 ttl_ms: i64 where V2026_07_28..,
                 /// Who may share the page.
                 cache_scope: CacheScope where V2026_07_28..,
@@ -123,7 +125,7 @@ macro_rules! wire_page {
     };
 }
 
-/// Declares a closed set of wire strings.
+/// Declares an enum whose variants are fixed strings on the wire.
 macro_rules! wire_enum {
     ($(
         $(#[$attribute:meta])*
@@ -175,7 +177,8 @@ macro_rules! wire_union {
     };
 }
 
-/// serde's own tagged enums buffer every field, which is slow and cannot hold a [`RawJson`].
+/// An enum that is deserialized by its `type`. serde's own tagged enums are not used, because they
+/// buffer every field, which is slow and cannot hold a [`RawJson`].
 pub(crate) trait Union: Sized {
     /// Reads the fields other than `type`.
     fn variant<'de, D: Deserializer<'de>>(tag: &str, fields: D) -> Result<Self, D::Error>;
@@ -195,7 +198,7 @@ struct UnionVisitor<T>(PhantomData<T>);
 
 /// A string that is borrowed from the input where it can be.
 #[derive(serde::Deserialize)]
-struct Text<'a>(#[serde(borrow)] std::borrow::Cow<'a, str>);
+struct BorrowedStr<'a>(#[serde(borrow)] std::borrow::Cow<'a, str>);
 
 impl<'de, T: Union> Visitor<'de> for UnionVisitor<T> {
     type Value = T;
@@ -205,9 +208,9 @@ impl<'de, T: Union> Visitor<'de> for UnionVisitor<T> {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<T, A::Error> {
-        let Text(first) = map.next_key()?.ok_or_else(|| de::Error::missing_field("type"))?;
+        let BorrowedStr(first) = map.next_key()?.ok_or_else(|| de::Error::missing_field("type"))?;
         if first == "type" {
-            let Text(tag) = map.next_value()?;
+            let BorrowedStr(tag) = map.next_value()?;
             return T::variant(&tag, MapAccessDeserializer::new(map));
         }
         let value = map.next_value()?;

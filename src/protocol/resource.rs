@@ -19,6 +19,7 @@ wire_object! {
         /// Its media type.
         mime_type: String,
         /// Its size in bytes.
+        #[serde(default, deserialize_with = "super::lenient::optional_integer")]
         size: i64,
         /// Hints for the client.
         annotations: Annotations,
@@ -66,7 +67,7 @@ wire_object! {
         /// Metadata.
         #[serde(rename = "_meta")]
         meta: RawJson where V2025_06_18..,
-    } shaped by never_empty;
+    } shaped by default_to_empty_text;
 
     /// The answer to `resources/read`.
     pub struct ReadResourceResult {
@@ -74,6 +75,7 @@ wire_object! {
         contents: Vec<ResourceContents>,
     } optional {
         /// For how many milliseconds the contents stay fresh.
+        #[serde(default, deserialize_with = "super::lenient::milliseconds")]
         ttl_ms: i64 where V2026_07_28..,
         /// Who may share them.
         cache_scope: CacheScope where V2026_07_28..,
@@ -107,7 +109,8 @@ pub(crate) fn enclosing_uris(uri: &str) -> impl Iterator<Item = &str> {
     uri.match_indices(['/', '?', '#']).flat_map(|(at, _)| [&uri[..at], &uri[..=at]]).chain([uri])
 }
 
-fn never_empty(contents: &mut ResourceContents, _: crate::revision::Revision) {
+/// The schema requires either `text` or `blob`.
+fn default_to_empty_text(contents: &mut ResourceContents, _: crate::revision::Revision) {
     if contents.blob.is_none() {
         contents.text.get_or_insert_default();
     }

@@ -6,6 +6,7 @@ use std::ops::Deref;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize};
 
+use super::tool::drop_null_before_2026;
 use super::{Content, MediaContent, RawJson, Shape, Speaker, TextContent, Tool};
 use crate::caps::{SamplingContext, SamplingTools};
 use crate::revision::Revision::{self, V2025_03_26, V2025_11_25, V2026_07_28};
@@ -17,6 +18,7 @@ wire_object! {
         /// The conversation so far.
         messages: Vec<SamplingMessage>,
         /// The most tokens to produce.
+        #[serde(deserialize_with = "super::lenient::integer")]
         max_tokens: i64,
     } optional {
         /// The system prompt, which the client may change.
@@ -118,13 +120,14 @@ wire_object! {
         content: Vec<Content>,
     } optional {
         /// The answer, for programs.
+        #[serde(default, deserialize_with = "super::lenient::keep_null")]
         structured_content: RawJson,
         /// Whether the tool failed.
         is_error: bool,
         /// Metadata.
         #[serde(rename = "_meta")]
         meta: RawJson,
-    } shaped by only_objects;
+    } shaped by drop_unsupported_structured_content;
 }
 
 wire_enum! {
@@ -176,6 +179,22 @@ pub enum OneOrMany<T> {
 }
 
 impl CreateMessageParams {
+    /// The parameters as a server of `revision` meant them.
+    pub(crate) fn received_in(mut self, revision: Revision) -> Self {
+        for message in &mut self.messages {
+            let blocks = match &mut message.content {
+                OneOrMany::One(block) => std::slice::from_mut(block),
+                OneOrMany::Many(blocks) => blocks,
+            };
+            for block in blocks {
+                if let SamplingContent::ToolResult(result) = block {
+                    drop_null_before_2026(&mut result.structured_content, revision);
+                }
+            }
+        }
+        self
+    }
+
     /// The sub-flags of `sampling` that this request needs of the client in `revision`.
     pub(crate) fn sub_flags(&self, revision: Revision) -> [Option<&'static str>; 2] {
         let is_tool =
@@ -189,27 +208,28 @@ impl CreateMessageParams {
         [tools.then_some(SamplingTools::NAME), context.then_some(SamplingContext::NAME)]
     }
 
-    /// Each use of a tool must have its result in the next message, and that must hold nothing else.
+    /// Checks that each `tool_use` block has its `tool_result` in the next message, and that a message
+    /// with tool results has no other content.
     pub(crate) fn check_tool_results(&self) -> Result<(), &'static str> {
         const MISSING: &str = "each use of a tool needs its result in the next message";
-        let mut open = HashSet::new();
+        let mut unanswered = HashSet::new();
         for SamplingMessage { content, .. } in &self.messages {
             let results = content.iter().filter_map(|block| match block {
-                SamplingContent::ToolResult(result) => Some(open.remove(&result.tool_use_id)),
+                SamplingContent::ToolResult(result) => Some(unanswered.remove(&result.tool_use_id)),
                 _ => None,
             });
             if (1..content.len()).contains(&results.count()) {
                 return Err("a message that has results of tools can have no other content");
             }
-            if !open.is_empty() {
+            if !unanswered.is_empty() {
                 return Err(MISSING);
             }
-            open.extend(content.iter().filter_map(|block| match block {
+            unanswered.extend(content.iter().filter_map(|block| match block {
                 SamplingContent::ToolUse(call) => Some(&call.id),
                 _ => None,
             }));
         }
-        if open.is_empty() { Ok(()) } else { Err(MISSING) }
+        if unanswered.is_empty() { Ok(()) } else { Err(MISSING) }
     }
 }
 
@@ -245,17 +265,17 @@ impl From<Content> for SamplingContent {
             Content::Text(content) => SamplingContent::Text(content),
             Content::Image(content) => SamplingContent::Image(content),
             Content::Audio(content) => SamplingContent::Audio(content),
-            other => SamplingContent::Text(TextContent::new(other.described())),
+            other => SamplingContent::Text(TextContent::new(other.to_text())),
         }
     }
 }
 
 impl SamplingContent {
-    fn described(&self) -> String {
+    fn to_text(&self) -> String {
         match self {
             SamplingContent::Text(content) => content.text.clone(),
-            SamplingContent::Image(content) => Content::Image(content.clone()).described(),
-            SamplingContent::Audio(content) => Content::Audio(content.clone()).described(),
+            SamplingContent::Image(content) => Content::Image(content.clone()).to_text(),
+            SamplingContent::Audio(content) => Content::Audio(content.clone()).to_text(),
             other => RawJson::of(other).to_string(),
         }
     }
@@ -269,7 +289,7 @@ impl Shape for SamplingContent {
             SamplingContent::Audio(content) if revision >= V2025_03_26 => content.shape(revision),
             SamplingContent::ToolUse(content) if revision >= V2025_11_25 => content.shape(revision),
             SamplingContent::ToolResult(content) if revision >= V2025_11_25 => content.shape(revision),
-            _ => *self = Content::text(self.described()).into(),
+            _ => *self = Content::text(self.to_text()).into(),
         }
     }
 }
@@ -293,7 +313,7 @@ impl Shape for OneOrMany<SamplingContent> {
                 let mut block = match blocks.as_slice() {
                     [only] => only.clone(),
                     _ => Content::text(
-                        blocks.iter().map(SamplingContent::described).collect::<Vec<_>>().join("\n"),
+                        blocks.iter().map(SamplingContent::to_text).collect::<Vec<_>>().join("\n"),
                     )
                     .into(),
                 };
@@ -339,6 +359,7 @@ impl<'de, T: DeserializeOwned> Deserialize<'de> for OneOrMany<T> {
     }
 }
 
-fn only_objects(result: &mut ToolResultContent, revision: Revision) {
+/// Before 2026-07-28, structured content must be an object.
+fn drop_unsupported_structured_content(result: &mut ToolResultContent, revision: Revision) {
     result.structured_content.take_if(|json| revision < V2026_07_28 && !json.is_object());
 }

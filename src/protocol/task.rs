@@ -43,9 +43,11 @@ wire_object! {
         last_updated_at: String,
         /// For how many milliseconds from its start the server keeps it. `ttl` in 2025-11-25.
         #[serde(alias = "ttl")]
+        #[serde(default, deserialize_with = "super::lenient::milliseconds")]
         ttl_ms: i64,
         /// How many milliseconds to wait between polls. `pollInterval` in 2025-11-25.
         #[serde(alias = "pollInterval")]
+        #[serde(default, deserialize_with = "super::lenient::milliseconds")]
         poll_interval_ms: i64,
         /// What it waits for. Only with the tasks extension.
         input_requests: BTreeMap<String, InputRequest>,

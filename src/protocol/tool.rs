@@ -59,7 +59,9 @@ wire_object! {
         #[serde(default)]
         content: Vec<Content>,
     } optional {
-        /// The answer, for programs. Before 2026-07-28 only an object can be sent.
+        /// The answer, for programs. Before 2026-07-28 only an object can be sent, and a `null`
+        /// that is received counts as absent.
+        #[serde(default, deserialize_with = "super::lenient::keep_null")]
         structured_content: RawJson where V2025_06_18..,
         /// Whether the tool failed.
         is_error: bool,
@@ -105,6 +107,17 @@ impl CallToolResult {
     pub fn failed(&self) -> bool {
         self.is_error == Some(true)
     }
+
+    /// The result as a server of `revision` meant it.
+    pub(crate) fn received_in(mut self, revision: Revision) -> Self {
+        drop_null_before_2026(&mut self.structured_content, revision);
+        self
+    }
+}
+
+/// Structured content may be `null` from 2026-07-28. Before that, peers write `null` for "none".
+pub(super) fn drop_null_before_2026(structured_content: &mut Option<RawJson>, revision: Revision) {
+    structured_content.take_if(|json| revision < V2026_07_28 && json.is_null());
 }
 
 /// Before 2026-07-28 the root of a schema is an object type, and each of its properties is
@@ -113,13 +126,14 @@ fn shape_schemas(tool: &mut Tool, revision: Revision) {
     if revision >= V2026_07_28 {
         return;
     }
-    if let Some(schema) = handshake_schema(&tool.input_schema) {
+    if let Some(schema) = schema_before_2026(&tool.input_schema) {
         tool.input_schema = schema;
     }
-    tool.output_schema = tool.output_schema.as_ref().and_then(handshake_schema);
+    tool.output_schema = tool.output_schema.as_ref().and_then(schema_before_2026);
 }
 
-fn handshake_schema(schema: &RawJson) -> Option<RawJson> {
+/// `None` if the root is not an object type.
+fn schema_before_2026(schema: &RawJson) -> Option<RawJson> {
     let mut root: Object = schema.parse().ok()?;
     if root.get("type")? != "object" {
         return None;

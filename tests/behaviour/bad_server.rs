@@ -74,7 +74,7 @@ async fn peer_case_empty_cursor_forever() {
 #[tokio::test(start_paused = true)]
 async fn an_unreadable_reply_fails_its_call_at_once_and_no_other() {
     let bodies = [
-        b"{\"content\":[{\"type\":\"text\",\"text\":\"\xff\"}]}".to_vec(),
+        b"{\"content\":[\xff]}".to_vec(),
         format!("{}{}", "[".repeat(5000), "]".repeat(5000)).into_bytes(),
         format!("{{\"text\":\"{}\"}}", "x".repeat(1_000_000)).into_bytes(),
         b"{\"content\":NaN}".to_vec(),

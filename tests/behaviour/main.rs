@@ -12,6 +12,7 @@ mod bounds;
 mod calls;
 mod drift;
 mod extension;
+mod flaws;
 mod gate;
 mod handshake;
 mod inputs;

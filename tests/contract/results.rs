@@ -60,3 +60,18 @@ fn a_result_cannot_keep_a_recursive_union_backtracking() {
     let error = output::<Tree>(json!({"structuredContent": nested(100)})).unwrap_err();
     assert!(error.ends_with("fits its schema's unions in too many ways to try"), "{error}");
 }
+
+#[test]
+fn a_whole_number_in_a_typed_result_is_read_exactly() {
+    for (written, id) in [("6e4", 60_000), ("1e18", 10_i64.pow(18)), ("9007199254740993.0", (1 << 53) + 1)] {
+        let json = format!(r#"{{"structuredContent":{{"hits":[{{"noteId":{written}}}]}}}}"#);
+        let read = Search::output(serde_json::from_str(&json).unwrap()).unwrap();
+        assert_eq!(read, Output { hits: vec![OutputHit::new(id)] });
+    }
+}
+
+#[test]
+fn a_null_that_the_schema_does_not_allow_leaves_the_text_to_be_read() {
+    let result = json!({"structuredContent": null, "content": [text(r#"["a"]"#)]});
+    assert_eq!(output::<List>(result), Ok(vec!["a".to_owned()]));
+}

@@ -1,7 +1,9 @@
 //! The client over Streamable HTTP, against scripted servers on loopback.
 
 mod auth;
+mod encodings;
 mod eras;
+mod framing;
 mod gate;
 mod mirroring;
 mod order;

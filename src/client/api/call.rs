@@ -114,7 +114,7 @@ impl Call<CallToolResult> {
     pub(super) fn tool(handle: &Handle, call: Result<ToolCall, Error>) -> Self {
         Call::new(handle, Method::ToolsCall.name(), |mut operation| async move {
             let call = call?;
-            operation.call(call.message(None, None), "").await
+            operation.call(call.message(None, None), "").await.map(|result| operation.tool_result(result))
         })
     }
 }
@@ -129,7 +129,10 @@ impl<T: 'static> Call<T> {
     ) -> Self {
         Call::new(handle, Method::ToolsCall.name(), move |mut operation| async move {
             let call = call?;
-            let result: CallToolResult = operation.call(call.message(pin, None), "").await?;
+            let result = operation
+                .call(call.message(pin, None), "")
+                .await
+                .map(|result| operation.tool_result(result))?;
             if result.failed() {
                 return Err(Error::ToolFailed(Box::new(result)));
             }
@@ -171,6 +174,14 @@ impl Operation {
     ) -> Result<T, Error> {
         let (_, result) = self.call_for_text(message, params).await?;
         from_peer(&result).map_err(Error::invalid_reply)
+    }
+
+    /// A tool's result, as the agreed revision means it.
+    pub(super) fn tool_result(&self, result: CallToolResult) -> CallToolResult {
+        match self.sender.session.peer.revision() {
+            Some(revision) => result.received_in(revision),
+            None => result,
+        }
     }
 
     /// Sends the request, and sends it again with our answers for as long as the server asks for input.

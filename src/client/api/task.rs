@@ -189,11 +189,12 @@ impl Started {
 
     fn result(self, handle: &Handle) -> Call<CallToolResult> {
         Call::new(handle, Method::TasksResult.name(), |mut operation| async move {
-            match self {
+            let result = match self {
                 Started::Task(task) if task.system == TaskSystemKind::Core => task.wait(&mut operation).await,
                 Started::Task(task) => task.poll(&mut operation).await,
                 Started::Result(result) => Ok(*result),
-            }
+            };
+            result.map(|result| operation.tool_result(result))
         })
     }
 

@@ -11,7 +11,7 @@ use crate::Limits;
 use crate::client::request::{Sender, single_param};
 use crate::client::session::Session;
 use crate::error::Error;
-use crate::json::Measure;
+use crate::json::{Measure, escape_controls};
 use crate::negotiation::Message;
 use crate::protocol::method::Method;
 use crate::protocol::{
@@ -47,6 +47,7 @@ pub(crate) struct ListTasksResult {
     #[serde(default)]
     tasks: Vec<TaskState>,
     next_cursor: Option<String>,
+    #[serde(default, deserialize_with = "crate::protocol::milliseconds")]
     ttl_ms: Option<i64>,
 }
 
@@ -105,7 +106,8 @@ pub(crate) async fn read_page<P: Page>(
     let params = cursor.map(|cursor| single_param("cursor", &cursor)).unwrap_or_default();
     let reply = sender.request(Message::Plain(P::METHOD), &params).await?;
     let session = &sender.session;
-    let mut page: P = serde_json::from_str(&reply).or_else(|_| parse_item_by_item(session, &reply))?;
+    let mut page: P =
+        serde_json::from_str(&reply).or_else(|_| parse_item_by_item(session, &escape_controls(&reply)))?;
     if let Some(tools) = page.tools() {
         drop_unsendable(session, tools);
     }

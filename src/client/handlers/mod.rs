@@ -139,7 +139,8 @@ impl Handlers {
                 self.roots.clone().map(|handler| handler.run(permit, (), revision, ListRootsResult::new))
             }
             Method::CreateMessage => {
-                let mut params: CreateMessageParams = from_peer(params).map_err(|error| invalid(&error))?;
+                let params: CreateMessageParams = from_peer(params).map_err(|error| invalid(&error))?;
+                let mut params = params.received_in(revision);
                 // A client without `sampling.context` may ignore the field, so the handler never sees it.
                 let context = Some(SamplingContext::NAME);
                 if params.sub_flags(revision).contains(&context) && permit(&[context]).is_err() {

@@ -15,7 +15,7 @@ use crate::capability::set::members_of;
 use crate::caps::{ClientTasksExtension, Logging};
 use crate::connection::{CallEvent, PendingCall};
 use crate::error::Error;
-use crate::json::ObjectWriter;
+use crate::json::{ObjectWriter, parse_result};
 use crate::negotiation::{Denied, Gate, Message, Scope, TaskSystemKind};
 use crate::protocol::method::Method;
 use crate::protocol::{Object, Progress, RawJson, ResultType, meta_key};
@@ -195,7 +195,7 @@ impl Sender {
             return Ok(ResultType::Complete);
         }
         let Head { result_type } =
-            serde_json::from_str(reply).map_err(|_| Error::invalid_reply("its `resultType` is unknown"))?;
+            parse_result(reply).map_err(|_| Error::invalid_reply("its `resultType` is unknown"))?;
         Ok(result_type.unwrap_or(ResultType::Complete))
     }
 

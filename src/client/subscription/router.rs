@@ -11,7 +11,7 @@ use crate::Limits;
 use crate::connection::EventQueue;
 use crate::negotiation::{Drift, ReceivePermit};
 use crate::protocol::method::Method;
-use crate::protocol::{SubscriptionFilter, enclosing_uris};
+use crate::protocol::{SubscriptionFilter, as_integer, enclosing_uris};
 use crate::sync::lock;
 
 /// The open streams of one client.
@@ -159,7 +159,7 @@ impl Router {
     pub(crate) fn deliver(&self, _permit: ReceivePermit, method: Method, params: &str) {
         let address: Address<'_> = serde_json::from_str(params).unwrap_or_default();
         let subscription = address.meta.as_ref().and_then(|meta| meta.subscription.as_ref());
-        let listen = subscription.and_then(|id| id.as_u64().or_else(|| id.as_str()?.parse().ok()));
+        let listen = subscription.and_then(|id| u64::try_from(as_integer(id)?).ok());
         let table = lock(&self.table);
         let bound = listen.and_then(|listen| table.routes.get(table.by_listen.get(&listen)?));
         if let (Method::Acknowledged, Some(route)) = (method, bound) {

@@ -16,6 +16,7 @@ pub use write::{Literal, write_object};
 
 use serde::de::Error as _;
 
+use crate::json::retry_with_integers;
 use crate::policy::Allowlist;
 use crate::protocol::{CallToolResult, Content};
 use crate::{Lock, Policy};
@@ -36,26 +37,44 @@ pub fn policy(lock: &str) -> Policy {
 
 /// Reads the structured content, or else the first text block that is JSON of the right type.
 pub fn output<T: Read>(result: &CallToolResult) -> Result<T, Error> {
-    let read = |value: Value| read::from_value(&value).map_err(Error::custom);
-    if let Some(structured) = &result.structured_content {
-        return read(structured.parse()?);
-    }
+    // A whole number that an `f64` cannot hold exactly is read from its digits at the second try.
+    let read = |json: &str| {
+        retry_with_integers(json, |json| {
+            read::from_value(&serde_json::from_str(json).map_err(Unread::NotJson)?).map_err(Unread::Mismatch)
+        })
+    };
     let mut first_error = None;
-    for value in result.content.iter().filter_map(Content::as_text).flat_map(serde_json::from_str) {
-        match read(value) {
+    if let Some(structured) = &result.structured_content {
+        match read(structured.as_str()) {
             Ok(output) => return Ok(output),
-            Err(error) => first_error.get_or_insert(error),
-        };
+            Err(Unread::NotJson(error)) => return Err(error),
+            // Where the schema has no `null`, a server that sends one means that there is none.
+            Err(Unread::Mismatch(_)) if structured.is_null() => {}
+            Err(Unread::Mismatch(mismatch)) => return Err(Error::custom(mismatch)),
+        }
     }
-    // A `structuredContent` of `null` is deserialized as `None`, so an empty result may mean `null`.
-    // A result that has content, such as text that is not JSON, never does.
+    for text in result.content.iter().filter_map(Content::as_text) {
+        match read(text) {
+            Ok(output) => return Ok(output),
+            Err(Unread::NotJson(_)) => {}
+            Err(Unread::Mismatch(mismatch)) => _ = first_error.get_or_insert(Error::custom(mismatch)),
+        }
+    }
+    // Before 2026-07-28 a `structuredContent` of `null` counts as absent, so an empty result may mean
+    // `null`. A result that has content, such as text that is not JSON, never does.
     if result.content.is_empty()
-        && let Ok(output) = read(Value::Null)
+        && let Ok(output) = read("null")
     {
         return Ok(output);
     }
     Err(first_error
         .unwrap_or_else(|| Error::custom("the result has neither `structuredContent` nor JSON text")))
+}
+
+/// Why a text is not a tool's output.
+enum Unread {
+    NotJson(Error),
+    Mismatch(Mismatch),
 }
 
 /// The body of each `Deserialize` impl.

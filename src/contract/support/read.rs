@@ -267,10 +267,10 @@ impl<T: Read> Read for BTreeMap<String, T> {
     }
 }
 
-/// To JSON Schema, `1.0` is an integer.
+/// To JSON Schema, `1.0` is an integer. A float from 2^53 up may have been rounded, so it is not one.
 fn integer(value: &Value) -> Option<i64> {
-    const LARGEST_EXACT: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
-    let from_float = || value.as_f64().filter(|float| float.fract() == 0.0 && float.abs() <= LARGEST_EXACT);
+    const FIRST_INEXACT: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
+    let from_float = || value.as_f64().filter(|float| float.fract() == 0.0 && float.abs() < FIRST_INEXACT);
     value.as_i64().or_else(|| from_float().map(|float| float as i64))
 }
 

@@ -75,6 +75,10 @@ pub(crate) fn prompt_arguments(schema: &Object) -> Vec<PromptArgument> {
 }
 
 pub(crate) fn parse<A: DeserializeOwned>(json: &str) -> Result<A, HandlerError> {
+    crate::json::retry_with_integers(json, parse_as_written)
+}
+
+fn parse_as_written<A: DeserializeOwned>(json: &str) -> Result<A, HandlerError> {
     serde_json::from_str(json).map_err(|error| {
         // Tracking the path is slow, so it is done in a second pass, only after a failure.
         let traced =

@@ -96,12 +96,12 @@ impl<S, T, V> Context<S, T, V> {
     /// one of these, and from 2025-11-25 a `Vec` of such an enum. The answer is checked by reading it
     /// as an `F`; bounds in the schema are only passed on to the client.
     pub fn elicit<F: DeserializeOwned + JsonSchema>(&self, key: &str, message: impl Into<String>) -> Input<Elicited<F>> where S: HasElicitationForm {
-        elicitation::ask_form(&self.request, key, message.into(), object_schema::<F>()).parse(|answer| answer.parse(|json| json.parse()))
+        elicitation::ask_form(&self.request, key, message.into(), object_schema::<F>()).parse(|answer| answer.parse(RawJson::parse_lenient))
     }
 
     /// As [`elicit`](Self::elicit), for a form whose schema is known only at run time.
     pub fn elicit_with_schema(&self, key: &str, message: impl Into<String>, schema: Object) -> Input<Elicited<Object>> where S: HasElicitationForm {
-        elicitation::ask_form(&self.request, key, message.into(), schema).parse(|answer| answer.parse(|json| json.parse()))
+        elicitation::ask_form(&self.request, key, message.into(), schema).parse(|answer| answer.parse(RawJson::parse_lenient))
     }
 
     /// Asks the user to visit a page. Accepting means that they agreed to open it, not that they

@@ -3,13 +3,13 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE};
+use http::header::{ACCEPT, ACCEPT_ENCODING, AUTHORIZATION, CONTENT_TYPE};
 use http::{HeaderMap, HeaderValue, Method, StatusCode};
 use reqwest::{Body, Response, Url, redirect};
 
 use super::Http;
 use super::auth::Tokens;
-use crate::error::{Challenge, Error, HttpFailure, root_cause};
+use crate::error::{Challenge, HttpFailure, root_cause};
 use crate::transport::http::headers::{EVENT_STREAM, JSON};
 
 /// How often one request is sent again after a challenge.
@@ -42,7 +42,9 @@ impl Endpoint {
     /// The application's headers, and those that every request with this method has.
     pub(super) fn headers(&self, method: &Method) -> HeaderMap {
         let mut headers = self.headers.clone();
-        headers.reserve(6);
+        headers.reserve(7);
+        // Without this header any encoding is allowed, and a proxy that compresses may hold events back.
+        headers.entry(ACCEPT_ENCODING).or_insert(HeaderValue::from_static("identity"));
         if method == Method::GET {
             headers.insert(ACCEPT, HeaderValue::from_static(EVENT_STREAM));
         } else {
@@ -111,22 +113,6 @@ impl Endpoint {
             _ => Ok(response),
         }
     }
-}
-
-/// A whole body, which is given up as soon as it is known to be longer than `max_bytes`.
-pub(super) async fn read_body(mut response: Response, max_bytes: usize) -> Result<Vec<u8>, Error> {
-    let too_large = || Error::LimitExceeded { limit: "message_bytes", most: max_bytes };
-    if response.content_length().is_some_and(|length| length > max_bytes as u64) {
-        return Err(too_large());
-    }
-    let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(HttpFailure::disconnected)? {
-        if body.len() + chunk.len() > max_bytes {
-            return Err(too_large());
-        }
-        body.extend_from_slice(&chunk);
-    }
-    Ok(body)
 }
 
 fn build_client(url: &Url, http: &Http) -> Result<reqwest::Client, HttpFailure> {

@@ -1,74 +1,97 @@
 //! A stream of server-sent events, which may span several responses.
 
-use std::num::NonZeroUsize;
 use std::time::Duration;
 
+use bytes::Bytes;
 use http::HeaderValue;
-use reqwest::Response;
-use sse_core::{MessageEvent, SseDecoder, SseEvent};
+use tokio::time::timeout;
 
-use crate::error::{Error, HttpFailure};
+use super::body::Body;
+use super::sse::{Decoder, Event};
+use crate::error::Error;
 
 /// How long to wait before reconnecting, unless the server says.
 const DEFAULT_RETRY: Duration = Duration::from_secs(1);
 /// A `retry` of 0 must not make us spin.
 const MIN_RETRY: Duration = Duration::from_millis(20);
+/// How long we wait for the blank line that ends an event, before we look whether its message is whole.
+/// Looking at once would cost a second pass over many long messages.
+const WAIT_FOR_BLANK_LINE: Duration = Duration::from_millis(20);
 
 pub(super) struct Events {
-    response: Response,
-    decoder: SseDecoder,
+    body: Body,
+    decoder: Decoder,
     /// What has arrived and not been decoded.
-    unread: bytes::Bytes,
+    unread: Bytes,
+    /// How the response ended, once it has.
+    end: Option<Result<(), Error>>,
     max_bytes: usize,
-    /// How long the server wants us to wait before reconnecting.
-    pub retry: Duration,
 }
 
 impl Events {
-    pub(super) fn new(response: Response, max_bytes: usize) -> Self {
-        let decoder = SseDecoder::with_limit(NonZeroUsize::new(max_bytes).unwrap_or(NonZeroUsize::MIN));
-        Events { response, decoder, unread: bytes::Bytes::new(), max_bytes, retry: DEFAULT_RETRY }
+    pub(super) fn new(body: Body, max_bytes: usize) -> Self {
+        Events { body, decoder: Decoder::new(max_bytes), unread: Bytes::new(), end: None, max_bytes }
     }
 
     /// Continues with another response. A partly received event is dropped, and the server sends it again.
-    pub(super) fn resume(&mut self, response: Response) {
-        self.decoder.reconnect();
-        self.unread.clear();
-        self.response = response;
+    pub(super) fn resume(&mut self, body: Body) {
+        self.decoder.restart();
+        (self.body, self.unread, self.end) = (body, Bytes::new(), None);
+    }
+
+    /// How long the server wants us to wait before reconnecting.
+    pub(super) fn retry(&self) -> Duration {
+        self.decoder.retry_ms.map_or(DEFAULT_RETRY, |ms| Duration::from_millis(ms.into()).max(MIN_RETRY))
     }
 
     /// The value for `Last-Event-ID`, if the stream can be resumed.
     pub(super) fn last_id(&self) -> Option<HeaderValue> {
-        self.decoder.last_event_id().filter(|id| !id.is_empty()).and_then(|id| id.parse().ok())
+        HeaderValue::from_bytes(&self.decoder.last_id).ok().filter(|id| !id.is_empty())
     }
 
     pub(super) fn forget_last_id(&mut self) {
-        self.decoder.clear();
+        self.decoder.last_id.clear();
     }
 
-    /// `None` at the end of the response. After an event that is too large, the stream goes on.
-    pub(super) async fn next(&mut self) -> Result<Option<MessageEvent>, Error> {
+    /// `None` at the end of the response.
+    pub(super) async fn next(&mut self) -> Result<Option<Event>, Error> {
         loop {
-            match self.decoder.next(&mut self.unread) {
-                Some(Ok(SseEvent::Message(event))) => return Ok(Some(event)),
-                Some(Ok(SseEvent::Retry(ms))) => self.retry = Duration::from_millis(ms.into()).max(MIN_RETRY),
-                Some(Err(_)) => {
-                    return Err(Error::LimitExceeded { limit: "message_bytes", most: self.max_bytes });
+            if let Some(event) = self.decoder.next(&mut self.unread) {
+                return Ok(Some(event));
+            }
+            if let Some(end) = &mut self.end {
+                return std::mem::replace(end, Ok(())).map(|()| None);
+            }
+            let chunk = match self.decoder.may_be_complete() {
+                true => timeout(WAIT_FOR_BLANK_LINE, self.body.chunk()).await.ok(),
+                false => Some(self.body.chunk().await),
+            };
+            match chunk {
+                Some(Ok(Some(chunk))) => {
+                    self.unread = chunk;
+                    continue;
                 }
-                None => match self.response.chunk().await.map_err(HttpFailure::disconnected)? {
-                    Some(chunk) => self.unread = chunk,
-                    None => return Ok(None),
-                },
+                // The cut may have taken the event's id, and then a resumed stream would repeat the event.
+                Some(Err(error)) if self.last_id().is_some() => return Err(error),
+                Some(end) => self.end = Some(end.map(drop)),
+                None => {}
+            }
+            if let Some(event) = self.decoder.take_complete() {
+                return Ok(Some(event));
             }
         }
     }
 
-    /// As [`next`](Self::next), for the events that carry JSON-RPC.
-    pub(super) async fn next_message(&mut self) -> Result<Option<String>, Error> {
+    /// The next JSON-RPC message. After an error for one that is too large, the stream goes on.
+    pub(super) async fn next_message(&mut self) -> Result<Option<Vec<u8>>, Error> {
         loop {
             match self.next().await? {
-                Some(event) if event.event != "message" || event.data.is_empty() => {}
-                event => return Ok(event.map(|event| event.data)),
+                Some(Event::Message(message)) => return Ok(Some(message)),
+                Some(Event::TooLarge) => {
+                    return Err(Error::LimitExceeded { limit: "message_bytes", most: self.max_bytes });
+                }
+                Some(Event::Endpoint) => {}
+                None => return Ok(None),
             }
         }
     }

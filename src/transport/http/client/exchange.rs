@@ -4,19 +4,19 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use http::{HeaderMap, StatusCode};
-use reqwest::Response;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use tokio::time::{sleep, timeout};
 
-use super::endpoint::read_body;
+use super::body::{Body, trim_start};
 use super::events::Events;
 use super::session::{HttpSession, is_transient};
-use crate::connection::text_within_limits;
+use super::sse::{Decoder, Event};
+use crate::connection::{Id, repair_message, text_within_limits};
 use crate::error::{Error, HttpFailure, is_rejection};
 use crate::protocol::RpcError;
 use crate::protocol::method::Method;
-use crate::transport::http::headers::{EVENT_STREAM, SESSION_ID, has_media_type};
+use crate::transport::http::headers::SESSION_ID;
 
 /// How long we go on reading a stream after its reply. Its connection can be reused only if it ends.
 const LINGER: Duration = Duration::from_millis(100);
@@ -83,7 +83,7 @@ impl Exchange {
         }?;
         let (status, max_bytes) = (response.status(), session.context.peer.limits.message_bytes);
         if !status.is_success() {
-            let body = read_body(response, max_bytes).await.unwrap_or_default();
+            let body = Box::pin(read_error_body(Body::new(response), max_bytes)).await.unwrap_or_default();
             return Err(Box::pin(self.explain(status, &body)).await);
         }
         if self.method == Some(Method::Initialize) {
@@ -93,10 +93,11 @@ impl Exchange {
             }
             session.context.client.initialized(session.session_id.get().is_some());
         }
-        if has_media_type(response.headers(), EVENT_STREAM) {
-            return Box::pin(self.read_stream(response)).await;
+        let mut body = Body::new(response);
+        if body.is_event_stream().await? {
+            return Box::pin(self.read_stream(body)).await;
         }
-        self.deliver(&read_body(response, max_bytes).await?).await?;
+        self.deliver(&body.read_all(max_bytes).await?).await?;
         if !self.is_waiting() {
             return Ok(());
         }
@@ -115,14 +116,25 @@ impl Exchange {
     }
 
     fn error_in(&self, message: &[u8]) -> Option<ErrorReply> {
-        serde_json::from_str(text_within_limits(message, &self.session.context.peer.limits).ok()?.0).ok()
+        let limits = &self.session.context.peer.limits;
+        let repaired;
+        let json = match text_within_limits(message, limits) {
+            Ok((json, _)) => json,
+            Err(_) => {
+                repaired = repair_message(message, limits).ok()?;
+                &repaired
+            }
+        };
+        let json = json.trim_start_matches('\u{feff}').trim_ascii();
+        let only_item = json.strip_prefix('[').and_then(|rest| rest.strip_suffix(']'));
+        serde_json::from_str(only_item.unwrap_or(json)).ok()
     }
 
-    async fn read_stream(&self, response: Response) -> Result<(), Error> {
-        let mut events = Events::new(response, self.session.context.peer.limits.message_bytes);
+    async fn read_stream(&self, body: Body) -> Result<(), Error> {
+        let mut events = Events::new(body, self.session.context.peer.limits.message_bytes);
         while self.is_waiting() {
             match events.next_message().await {
-                Ok(Some(message)) => self.deliver(message.as_bytes()).await?,
+                Ok(Some(message)) => self.deliver(&message).await?,
                 Ok(None) => {
                     self.resume(&mut events, HttpFailure::Disconnected("the stream ended".to_owned()).into())
                         .await?
@@ -133,7 +145,7 @@ impl Exchange {
         }
         let rest = async {
             while let Ok(Some(message)) = events.next_message().await {
-                let _ = self.deliver(message.as_bytes()).await;
+                let _ = self.deliver(&message).await;
             }
         };
         let _ = timeout(LINGER, rest).await;
@@ -147,13 +159,13 @@ impl Exchange {
             return Err(disconnected);
         };
         for _ in 0..MAX_RESUME_ATTEMPTS {
-            sleep(events.retry).await;
+            sleep(events.retry()).await;
             if !self.is_waiting() {
                 break;
             }
             match self.session.get(Some(last_id.clone())).await {
-                Ok(response) => {
-                    events.resume(response);
+                Ok(body) => {
+                    events.resume(body);
                     return Ok(());
                 }
                 Err(failure) if is_transient(&failure) => {}
@@ -167,7 +179,7 @@ impl Exchange {
     async fn explain(&self, status: StatusCode, body: &[u8]) -> Error {
         let (answer, is_ours) = match self.error_in(body) {
             Some(ErrorReply { id, error, .. }) => {
-                (Some(error), id.is_some_and(|id| id.get().trim_matches('"').parse() == Ok(self.id)))
+                (Some(error), id.and_then(|id| Id::parse(id.get())?.of_our_call()) == Some(self.id))
             }
             None => (None, false),
         };
@@ -222,12 +234,22 @@ impl Exchange {
     /// A server with only the old HTTP+SSE transport refuses `initialize` at this URL, and answers a `GET` with an `endpoint` event.
     async fn is_deprecated_transport(&self, status: StatusCode) -> bool {
         let first_event = async {
-            let response = self.session.get(None).await.ok()?;
-            Events::new(response, self.session.context.peer.limits.message_bytes).next().await.ok()?
+            let body = self.session.get(None).await.ok()?;
+            Events::new(body, self.session.context.peer.limits.message_bytes).next().await.ok()?
         };
         self.method == Some(Method::Initialize)
             && matches!(status.as_u16(), 400 | 404 | 405)
-            && matches!(timeout(WAIT_FOR_ENDPOINT_EVENT, first_event).await, Ok(Some(event)) if event.event == "endpoint")
+            && matches!(timeout(WAIT_FOR_ENDPOINT_EVENT, first_event).await, Ok(Some(Event::Endpoint)))
+    }
+}
+
+/// The body of a response whose status is not a success. If it is an event stream, that is its first message.
+async fn read_error_body(mut body: Body, max_bytes: usize) -> Result<Vec<u8>, Error> {
+    let (bytes, mut decoder) = (bytes::Bytes::from(body.read_all(max_bytes).await?), Decoder::new(max_bytes));
+    let is_json = matches!(trim_start(&bytes), [b'{' | b'[', ..]);
+    match (!is_json).then(|| decoder.next(&mut bytes.clone()).or_else(|| decoder.take_complete())).flatten() {
+        Some(Event::Message(message)) => Ok(message),
+        _ => Ok(bytes.into()),
     }
 }
 

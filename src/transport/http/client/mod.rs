@@ -4,12 +4,14 @@
 //! its response. Everything else goes through the [`session`] that the last handshake began.
 
 mod auth;
+mod body;
 mod driver;
 mod endpoint;
 mod events;
 mod exchange;
 mod mirrors;
 mod session;
+mod sse;
 
 use std::fmt;
 use std::sync::Arc;

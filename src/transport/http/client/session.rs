@@ -6,18 +6,18 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use http::{HeaderMap, HeaderValue, Method, StatusCode};
-use reqwest::Response;
 use tokio::sync::oneshot;
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
+use super::body::Body;
 use super::endpoint::Endpoint;
 use super::events::Events;
 use super::mirrors;
 use crate::connection::{Kind, Messages, Outbox, Peer, Queued, Reader};
 use crate::error::{Error, HttpFailure};
 use crate::revision::Revision;
-use crate::transport::http::headers::{self, EVENT_STREAM, has_media_type};
+use crate::transport::http::headers;
 use crate::transport::link::ClientEvents;
 
 /// How many replies to the server's requests are being posted at once.
@@ -146,13 +146,14 @@ impl HttpSession {
     }
 
     /// Asks for a stream: the server's own, or the rest of the one that had the event `last_id`.
-    pub(super) async fn get(&self, last_id: Option<HeaderValue>) -> Result<Response, HttpFailure> {
+    pub(super) async fn get(&self, last_id: Option<HeaderValue>) -> Result<Body, HttpFailure> {
         let mut headers = self.headers(&Method::GET);
         last_id.into_iter().for_each(|id| _ = headers.insert(headers::LAST_EVENT_ID, id));
         let response = self.context.endpoint.send(Method::GET, headers, None).await?;
-        match response.status().is_success() && has_media_type(response.headers(), EVENT_STREAM) {
-            true => Ok(response),
-            false => Err(HttpFailure::Status(response.status(), None)),
+        let (status, mut body) = (response.status(), Body::new(response));
+        match status.is_success() && body.is_event_stream().await.unwrap_or(false) {
+            true => Ok(body),
+            false => Err(HttpFailure::Status(status, None)),
         }
     }
 
@@ -164,7 +165,7 @@ impl HttpSession {
         drop(tried);
         let mut events = loop {
             match attempt {
-                Ok(response) => break Events::new(response, self.context.peer.limits.message_bytes),
+                Ok(body) => break Events::new(body, self.context.peer.limits.message_bytes),
                 Err(failure) if is_transient(&failure) => back_off(&mut pause).await,
                 // Servers that have no such stream say so with many different statuses, even 404.
                 Err(_) => return,
@@ -174,15 +175,19 @@ impl HttpSession {
         loop {
             loop {
                 match events.next_message().await {
-                    Ok(Some(message)) => self.receive(message.as_bytes()).await,
+                    Ok(Some(message)) => self.receive(&message).await,
                     Ok(None) | Err(Error::Http(_)) => break,
+                    Err(error @ Error::InvalidReply(_)) => {
+                        tracing::warn!(%error, "the server's stream cannot be decoded");
+                        return client.missed_notifications(true);
+                    }
                     Err(error) => {
                         tracing::warn!(%error, "skipped a message of the server's");
                         client.missed_notifications(false);
                     }
                 }
             }
-            sleep(events.retry).await;
+            sleep(events.retry()).await;
             if !self.reconnect(&mut events).await {
                 return;
             }
@@ -191,12 +196,12 @@ impl HttpSession {
 
     /// Opens the server's stream again. Returns `false` if the server no longer offers it.
     async fn reconnect(&self, events: &mut Events) -> bool {
-        let (client, mut pause) = (&self.context.client, events.retry);
+        let (client, mut pause) = (&self.context.client, events.retry());
         loop {
             let last_id = events.last_id();
             match self.get(last_id.clone()).await {
-                Ok(response) => {
-                    events.resume(response);
+                Ok(body) => {
+                    events.resume(body);
                     if last_id.is_none() {
                         client.missed_notifications(false);
                     }
