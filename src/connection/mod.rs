@@ -4,6 +4,7 @@
 //! implements [`MessageHandler`] for the peer's requests and notifications, and makes its own
 //! requests with a [`PendingCall`].
 
+mod budget;
 mod calls;
 mod envelope;
 mod event_queue;
@@ -22,6 +23,7 @@ use std::sync::{Arc, Mutex};
 
 use tokio::sync::SemaphorePermit;
 
+pub(crate) use budget::{Budget, Charge, Usage};
 pub(crate) use calls::{CallEvent, PendingCall};
 pub(crate) use envelope::Id;
 pub(crate) use event_queue::EventQueue;

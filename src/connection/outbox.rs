@@ -8,9 +8,14 @@ use std::task::{Context, Poll, Waker};
 use tokio::sync::Notify;
 
 use super::outgoing::{Kind, Messages, Queued, write_permitted};
+use super::{Budget, Charge};
 use crate::json::ObjectWriter;
 use crate::negotiation::SendPermit;
 use crate::sync::lock;
+
+/// A queue may hold this much however little is left of its budget, so that clients that read what
+/// they are sent are still served. A reply of this size needs no reservation.
+const ALWAYS_ALLOWED_BYTES: usize = 4 << 10;
 
 /// A queue of messages, which a transport takes all at once.
 ///
@@ -19,6 +24,9 @@ use crate::sync::lock;
 ///
 /// Queueing never waits and never fails, so that a reply or a cancellation is not lost. The queue
 /// stays bounded because senders [`wait_for_room`](Self::wait_for_room) before they take on new work.
+///
+/// A queue can also have a [budget](Self::set_budget), which it shares with others. A notification
+/// or a request that does not fit into that closes the queue, which tells the peer that it missed one.
 #[derive(Clone)]
 pub(crate) struct Outbox(Arc<Shared>);
 
@@ -33,6 +41,8 @@ struct Shared {
 struct Queue {
     messages: Messages,
     discards_kinds: bool,
+    /// The part of the charge of `messages` that is for replies that are still to be queued.
+    reserved: usize,
     /// How many messages were queued while the queue was full.
     overflow: usize,
     /// The coalesced notifications among them.
@@ -69,6 +79,10 @@ impl Outbox {
         let kind = write_permitted(&mut json, None, permit, params);
         let mut queue = lock(&self.0.queue);
         let is_duplicate = self.is_full(&queue) && !queue.coalesced.insert(json.clone());
+        if !is_duplicate && !queue.coalesced.is_empty() {
+            // For the copy in `coalesced`.
+            queue.messages.charge.add(json.len());
+        }
         drop(queue);
         if !is_duplicate {
             self.push_copy(kind, &json);
@@ -94,9 +108,16 @@ impl Outbox {
                 return;
             }
             queue.overflow += usize::from(self.is_full(queue));
-            let Messages { lines, kinds } = &mut queue.messages;
-            let mut from = lines.len();
-            let kind = write(lines);
+            let mut from = queue.messages.lines.len();
+            let old_capacity = queue.messages.lines.capacity();
+            let kind = write(&mut queue.messages.lines);
+            if !queue.try_charge(&kind, from, old_capacity) {
+                queue.messages.lines.truncate(from);
+                queue.messages.lines.shrink_to_fit();
+                queue.closed = true;
+                return;
+            }
+            let Messages { lines, kinds, .. } = &mut queue.messages;
             // Raw JSON may span several lines. In JSON these bytes can only be whitespace.
             while let Some(found) = memchr::memchr2(b'\n', b'\r', &lines[from..]) {
                 from += found;
@@ -115,6 +136,39 @@ impl Outbox {
         if self.is_full(&queue) {
             queue.overflow += replies.saturating_sub(1);
         }
+    }
+
+    /// Counts the queued messages in `charge`, also after they are taken and until they are dropped.
+    /// The queue must be empty.
+    pub(crate) fn set_budget(&self, charge: Charge) {
+        lock(&self.0.queue).messages.charge = charge;
+    }
+
+    pub(crate) fn budget(&self) -> Budget {
+        lock(&self.0.queue).messages.charge.budget().clone()
+    }
+
+    /// Reserves room in the budget for a reply of `bytes`. If this fails, reply with a short error instead.
+    #[must_use]
+    pub(crate) fn try_reserve(&self, bytes: usize) -> bool {
+        if bytes <= ALWAYS_ALLOWED_BYTES {
+            return true;
+        }
+        let mut queue = lock(&self.0.queue);
+        let Queue { messages: Messages { lines, charge, .. }, reserved, .. } = &mut *queue;
+        let before = charge.bytes();
+        let fits = charge.try_add(bytes);
+        if charge.bytes() > before {
+            *reserved += bytes;
+            // With room for the envelope too, so that its last byte does not double the buffer.
+            lines.reserve(bytes + ALWAYS_ALLOWED_BYTES);
+        }
+        fits
+    }
+
+    /// The size of the messages that wait to be taken.
+    pub(crate) fn queued_bytes(&self) -> usize {
+        lock(&self.0.queue).messages.lines.len()
     }
 
     /// Saves the memory for each message's [`Kind`], for a transport that writes all messages alike.
@@ -143,6 +197,7 @@ impl Outbox {
         taken.lines.clear();
         taken.lines.shrink_to(self.0.max_bytes);
         taken.kinds.clear();
+        taken.charge = Charge::default();
         poll_fn(|cx| self.poll_take(cx, taken)).await
     }
 
@@ -153,12 +208,16 @@ impl Outbox {
             queue.writer = Some(cx.waker().clone());
             return Poll::Pending;
         }
-        let was_full = self.is_full(&queue);
-        std::mem::swap(&mut queue.messages, taken);
+        // Whether the queue is full depends on the budget, so a sender may be waiting even if it is not now.
+        let may_have_been_full = queue.messages.lines.len() > self.0.max_bytes.min(ALWAYS_ALLOWED_BYTES);
+        let Queue { messages, reserved, .. } = &mut *queue;
+        std::mem::swap(&mut messages.lines, &mut taken.lines);
+        std::mem::swap(&mut messages.kinds, &mut taken.kinds);
+        taken.charge = messages.charge.split_off(*reserved);
         queue.overflow = 0;
         queue.coalesced.clear();
         drop(queue);
-        if was_full {
+        if may_have_been_full {
             self.0.drained.notify_waiters();
         }
         Poll::Ready(!taken.lines.is_empty())
@@ -195,7 +254,8 @@ impl Outbox {
     }
 
     fn is_full(&self, queue: &Queue) -> bool {
-        queue.messages.lines.len() > self.0.max_bytes
+        let Messages { lines, charge, .. } = &queue.messages;
+        lines.len() > self.0.max_bytes || (lines.len() > ALWAYS_ALLOWED_BYTES && charge.is_under_pressure())
     }
 
     /// Applies `change`, closes the queue if that is now due, and wakes the tasks that wait.
@@ -214,6 +274,27 @@ impl Outbox {
         if closed {
             self.0.drained.notify_waiters();
         }
+    }
+}
+
+impl Queue {
+    /// Charges for the message that was just written at the offset `start`. Returns whether it fits.
+    ///
+    /// A reply is charged its size. Other messages pile up, so they are charged what the buffer grew by.
+    fn try_charge(&mut self, kind: &Kind, start: usize, old_capacity: usize) -> bool {
+        let Messages { lines, charge, .. } = &mut self.messages;
+        let growth = lines.capacity().saturating_sub(old_capacity);
+        if matches!(kind, Kind::Result | Kind::Error { .. }) {
+            let bytes = lines.len() - start;
+            let reserved = self.reserved.min(bytes);
+            self.reserved -= reserved;
+            charge.add(bytes - reserved);
+        } else if lines.len() <= ALWAYS_ALLOWED_BYTES {
+            charge.add(growth);
+        } else if growth > 0 {
+            return charge.try_add(growth);
+        }
+        true
     }
 }
 

@@ -4,6 +4,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
+use super::Charge;
 use super::envelope::{Id, VERSION};
 use crate::json::{ObjectWriter, string_value};
 use crate::negotiation::{Message, MethodName, SendPermit};
@@ -18,6 +19,8 @@ pub(crate) struct Messages {
     pub(super) lines: Vec<u8>,
     /// The kind of each message, and where its line ends.
     pub(super) kinds: Vec<(Kind, usize)>,
+    /// Counts the lines against the outbox's budget.
+    pub(super) charge: Charge,
 }
 
 /// One of [`Messages`].

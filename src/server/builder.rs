@@ -256,8 +256,9 @@ impl<T: Send + Sync + 'static, V: Revisions> ServerBuilder<T, V> {
     /// Adds a family of resources, and so advertises `resources`. The variables are the fields of `A`.
     ///
     /// A template may use `{name}` for one segment, `{+name}` for several, and end in `{?name,name}`.
-    /// The first template that matches is used. Values are percent-decoded, so any of them can hold
-    /// `/` or `..`: check one before making a path of it.
+    /// The first template that matches is used. A URI in which a value has a `..` segment is refused,
+    /// unless you [allow](Self::allow_parent_segments) that. Values are percent-decoded, so any of them
+    /// can hold `/`: check that one is not absolute before joining it to a path.
     pub fn resource_template<S, W, A, R, F>(
         mut self,
         template: ResourceTemplate,
@@ -276,8 +277,16 @@ impl<T: Send + Sync + 'static, V: Revisions> ServerBuilder<T, V> {
         self
     }
 
+    /// Lets the variables of `uri_template`, which must have been added already, have `..` segments.
+    /// Its handler must then keep them from reaching what the client should not read.
+    pub fn allow_parent_segments(mut self, uri_template: &str) -> Self {
+        self.note_error(self.registry.catalog.allow_parent_segments(uri_template));
+        self
+    }
+
     /// Adds to `resources/list` what `handler` gives at the time, and so advertises `resources`.
-    /// It is for resources that come and go, which a template then reads.
+    /// It is for resources that come and go, which a template then reads. With a
+    /// [`page_size`](Self::page_size), it runs once for each listing, and not for each page.
     pub fn list_resources<S, W, F>(
         mut self,
         handler: impl Fn(Context<S, T, W>) -> F + Send + Sync + 'static,

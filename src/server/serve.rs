@@ -76,7 +76,7 @@ impl Server {
 
     async fn serve_from(&self, transport: TransportInfo, stream: Stream) -> io::Result<()> {
         let session = Session::for_connection(&self.state);
-        stream.serve(&session.peer, &Router::new(&session, transport)).await
+        stream.serve(&session.peer, &Router::new(&session, transport, &session.peer.outbox)).await
     }
 }
 

@@ -1,34 +1,13 @@
 //! Each limit, and that what it counts is given back.
 
-use std::convert::Infallible;
-use std::pin::Pin;
-use std::task::{Context, Poll};
 use std::time::Duration;
 
-use axum::body::{Body, Bytes};
-use http_body::Frame;
+use axum::body::Body;
 use serde_json::json;
 use tokio::time::sleep;
 
 use crate::fixture::Fixture;
-use crate::support::{Ask, HANDSHAKE, Session, request, send, tool, watched};
-
-/// A body of unknown length, which has this many pieces of 100 bytes and then stalls.
-struct Trickle(usize);
-
-impl http_body::Body for Trickle {
-    type Data = Bytes;
-    type Error = Infallible;
-
-    fn poll_frame(
-        mut self: Pin<&mut Self>,
-        _: &mut Context<'_>,
-    ) -> Poll<Option<Result<Frame<Bytes>, Infallible>>> {
-        let Some(left) = self.0.checked_sub(1) else { return Poll::Pending };
-        self.0 = left;
-        Poll::Ready(Some(Ok(Frame::data(Bytes::from_static(&[b' '; 100])))))
-    }
-}
+use crate::support::{Ask, HANDSHAKE, Session, Trickle, request, send, tool, watched};
 
 fn echo(bytes: usize) -> Ask {
     Ask::call("echo", json!({"text": "x".repeat(bytes)}))

@@ -95,7 +95,8 @@ async fn media_types_are_checked() {
         (list().header("accept", "*/*"), 200),
         (list().header("accept", "text/*;q=0.9,application/json"), 200),
         (list().without("accept"), 200),
-        (list().header("accept", "application/json"), 406),
+        (list().header("accept", "application/json"), 200),
+        (list().header("accept", "text/event-stream"), 406),
     ] {
         let headers = ask.0.headers().clone();
         assert_eq!(ask.to(&service).await.status, status, "{headers:?}");

@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
+use axum::body::Body;
 use serde_json::json;
 use tokio::time::Instant;
 
 use crate::fixture::Fixture;
-use crate::support::{Ask, HANDSHAKE, Session, text_of, tool, watched};
+use crate::support::{Ask, HANDSHAKE, Session, Trickle, send, text_of, tool, watched};
 
 fn nap(seconds: u32) -> serde_json::Value {
     watched(tool("sleep", json!({"n": seconds})))
@@ -59,4 +60,12 @@ async fn a_request_that_waits_for_the_client_fails_at_once() {
     let asking = session.call(tool("interview", json!({"n": 1}))).to(&service).await;
     let ((), events) = tokio::join!(service.shutdown(), asking.events());
     assert_eq!(events.last().unwrap()["result"]["isError"], true, "{events:?}");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_half_sent_body_does_not_delay_it() {
+    let (service, began) = (Fixture::new().service, Instant::now());
+    let half_sent = Ask::initialize(HANDSHAKE).0.map(|_| Body::new(Trickle(1)));
+    let (reply, ()) = tokio::join!(biased; send(&service, half_sent), service.shutdown());
+    assert_eq!((reply.status, began.elapsed()), (503, Duration::ZERO));
 }

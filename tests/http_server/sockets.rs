@@ -21,13 +21,17 @@ impl Connection {
         Connection(BufReader::new(socket))
     }
 
-    async fn write(&mut self, Ask(request): Ask) {
+    async fn write(&mut self, ask: Ask) {
+        self.try_write(ask).await.unwrap();
+    }
+
+    async fn try_write(&mut self, Ask(request): Ask) -> std::io::Result<()> {
         let mut text = format!("{} {} HTTP/1.1\r\n", request.method(), request.uri());
         for (name, value) in request.headers() {
             text += &format!("{name}: {}\r\n", value.to_str().unwrap());
         }
         text += &format!("content-length: {}\r\n\r\n{}", request.body().len(), request.body());
-        self.0.write_all(text.as_bytes()).await.unwrap();
+        self.0.write_all(text.as_bytes()).await
     }
 
     /// The head of the next response.
@@ -103,6 +107,20 @@ async fn closing_the_socket_cancels_a_stateless_request() {
     drop(connection);
     fixture.counts.ended.notified().await;
     assert_eq!(fixture.done(), 0);
+}
+
+#[tokio::test]
+async fn the_connection_of_a_client_that_does_not_read_is_closed() {
+    let fixture = Fixture::with(|_, http| http.stall_timeout = std::time::Duration::from_millis(100));
+    let mut connection = Connection::open(listen(&fixture).await.0).await;
+    // Each reply is small enough to be handed to the connection whole, so only its own timeout applies.
+    let call = Ask::call("größe", json!({"n": 60_000})).header("mcp-name", "=?base64?Z3LDtsOfZQ==?=");
+    for _ in 0..100_000 {
+        if connection.try_write(call.clone()).await.is_err() {
+            return;
+        }
+    }
+    panic!("the server took every request");
 }
 
 #[tokio::test]

@@ -4,9 +4,11 @@ use std::convert::Infallible;
 use std::fmt::Debug;
 use std::future::poll_fn;
 use std::pin::Pin;
+use std::task::{Context, Poll};
 
 use axum::body::{Body, Bytes, HttpBody};
 use axum::http::{HeaderMap, HeaderValue, Method, Request, Response};
+use http_body::Frame;
 use serde_json::{Value, json};
 use tower_service::Service;
 
@@ -41,6 +43,23 @@ impl Endpoint for mcp_typestate::server::HttpService {
 
 impl Endpoint for axum::Router {
     type Body = Body;
+}
+
+/// A body of unknown length, which has this many pieces of 100 bytes and then stalls.
+pub struct Trickle(pub usize);
+
+impl http_body::Body for Trickle {
+    type Data = Bytes;
+    type Error = Infallible;
+
+    fn poll_frame(
+        mut self: Pin<&mut Self>,
+        _: &mut Context<'_>,
+    ) -> Poll<Option<Result<Frame<Bytes>, Infallible>>> {
+        let Some(left) = self.0.checked_sub(1) else { return Poll::Pending };
+        self.0 = left;
+        Poll::Ready(Some(Ok(Frame::data(Bytes::from_static(&[b' '; 100])))))
+    }
 }
 
 pub fn request(id: u32, method: &str, params: Value) -> Value {
@@ -176,7 +195,11 @@ impl Reply {
 
     pub async fn json(mut self) -> Value {
         assert_eq!(self.headers["content-type"], "application/json");
-        serde_json::from_str(&self.chunk().await.unwrap()).unwrap()
+        let mut body = String::new();
+        while let Some(chunk) = self.chunk().await {
+            body += &chunk;
+        }
+        serde_json::from_str(&body).unwrap()
     }
 
     /// The status, and the code of the error in the body.

@@ -80,7 +80,7 @@ impl Handler {
             match request.client.era {
                 Era::Stateless { .. } => return InputRounds(request).input_required(),
                 // Boxed, so that the many requests that ask for nothing have a small future.
-                Era::Handshake { .. } => Box::pin(InputRounds(request).ask_client()).await,
+                Era::Handshake { .. } => Box::pin(InputRounds(request).ask_client()).await?,
             }
         }
     }

@@ -7,12 +7,9 @@ use tokio::sync::Notify;
 
 use super::HttpLimits;
 use super::response::Rejection;
-use crate::connection::{Outbox, Peer};
+use crate::connection::{Budget, Charge, Outbox, Peer};
 use crate::error::Closed;
 use crate::sync::lock;
-
-/// Output up to this size goes into a socket's buffer whether or not the client reads.
-const SOCKET_BYTES: usize = 64 << 10;
 
 #[derive(Default)]
 pub(super) struct Admissions {
@@ -26,7 +23,6 @@ struct Table {
     last_key: u64,
     /// Each request's peer and outbox, once its body has been read.
     requests: HashMap<u64, Option<(Arc<Peer>, Outbox)>>,
-    bytes: usize,
     is_closing: bool,
 }
 
@@ -34,12 +30,16 @@ struct Table {
 pub(super) struct Admission {
     admissions: Arc<Admissions>,
     key: u64,
-    body_bytes: usize,
-    unread_bytes: usize,
+    /// Counts the request's body.
+    pub body: Charge,
 }
 
 impl Admissions {
-    pub(super) fn admit(self: &Arc<Self>, limits: &HttpLimits) -> Result<Admission, Rejection> {
+    pub(super) fn admit(
+        self: &Arc<Self>,
+        limits: &HttpLimits,
+        budget: Budget,
+    ) -> Result<Admission, Rejection> {
         let mut table = lock(&self.table);
         if table.is_closing {
             return Err(Rejection::shutting_down());
@@ -50,7 +50,7 @@ impl Admissions {
         table.last_key += 1;
         let key = table.last_key;
         table.requests.insert(key, None);
-        Ok(Admission { admissions: Arc::clone(self), key, body_bytes: 0, unread_bytes: 0 })
+        Ok(Admission { admissions: Arc::clone(self), key, body: budget.charge() })
     }
 
     /// Rejects new requests from now on, and tells each running request's peer that its input has ended.
@@ -93,26 +93,6 @@ impl Admissions {
 }
 
 impl Admission {
-    /// Counts `bytes` more of the body against the total, unless that would pass `max`.
-    pub(super) fn try_reserve(&mut self, bytes: usize, max: usize) -> bool {
-        let mut table = lock(&self.admissions.table);
-        let Some(total) = table.bytes.checked_add(bytes).filter(|total| *total <= max) else { return false };
-        table.bytes = total;
-        self.body_bytes += bytes;
-        true
-    }
-
-    /// Counts the output that was last handed to the connection, in place of what was before it.
-    /// Returns whether it is large enough to count.
-    pub(super) fn set_unread(&mut self, bytes: usize) -> bool {
-        let bytes = if bytes > SOCKET_BYTES { bytes } else { 0 };
-        if bytes != self.unread_bytes {
-            let mut table = lock(&self.admissions.table);
-            table.bytes = table.bytes - std::mem::replace(&mut self.unread_bytes, bytes) + bytes;
-        }
-        bytes > 0
-    }
-
     /// Registers the peer and the outbox that a shutdown must close for this request.
     pub(super) fn attach(&self, peer: &Arc<Peer>, outbox: &Outbox) -> Result<(), Rejection> {
         let mut table = lock(&self.admissions.table);
@@ -128,7 +108,6 @@ impl Drop for Admission {
     fn drop(&mut self) {
         let mut table = lock(&self.admissions.table);
         let _attached = table.requests.remove(&self.key);
-        table.bytes -= self.body_bytes + self.unread_bytes;
         let is_last = table.is_closing && table.requests.is_empty();
         drop(table);
         if is_last {

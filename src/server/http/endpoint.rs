@@ -2,14 +2,17 @@
 
 use std::sync::Arc;
 
-use http::{HeaderMap, StatusCode};
+use http::{HeaderMap, HeaderValue, StatusCode};
 
 use super::admission::Admissions;
+use super::output::{Output, Source};
 use super::response::{self, HttpResult, Rejection};
 use super::routing::VersionHeader;
 use super::sessions::{SessionGuard, Sessions};
+use super::watchdog::Watchdog;
 use super::{HttpBody, HttpLimits};
 use crate::Limits;
+use crate::connection::{Budget, Usage};
 use crate::server::request::TransportInfo;
 use crate::server::session::{RecentClients, Session};
 use crate::server::state::ServerState;
@@ -20,13 +23,16 @@ const RECENT_CLIENTS: usize = 256;
 
 /// The size at which the queue for a session's `GET` stream counts as full, so that duplicate
 /// notifications are dropped. It is small because the client may never open that stream.
-pub(super) const SESSION_QUEUE_BYTES: usize = 64 << 10;
+const SESSION_QUEUE_BYTES: usize = 64 << 10;
 
 /// What the clones of a service share.
 pub(super) struct Endpoint {
     pub server: Arc<ServerState>,
     pub sessions: Arc<Sessions>,
     pub admissions: Arc<Admissions>,
+    watchdog: Arc<Watchdog>,
+    /// What counts against `held_bytes`.
+    usage: Arc<Usage>,
     recent: Arc<RecentClients>,
 }
 
@@ -36,6 +42,8 @@ impl Endpoint {
             server: Arc::clone(server),
             sessions: Arc::default(),
             admissions: Arc::default(),
+            watchdog: Arc::default(),
+            usage: Arc::default(),
             recent: Arc::new(RecentClients::new(RECENT_CLIENTS)),
         }
     }
@@ -48,10 +56,11 @@ impl Endpoint {
         limits: &HttpLimits,
     ) -> HttpResult {
         let guard = self.required_session(headers, transport)?;
-        response::check_accept(headers, &[EVENT_STREAM])?;
-        let admission = self.admissions.admit(limits)?;
+        response::check_accept(headers, EVENT_STREAM, EVENT_STREAM)?;
+        let admission = self.admissions.admit(limits, self.budget(limits))?;
         admission.attach(&guard.session().peer, &guard.session().peer.outbox)?;
-        Ok(response::events(HttpBody::of_session(guard.into_reader(), admission, limits.keep_alive)))
+        let source = Source::Session { reader: guard.into_reader(), _admission: admission };
+        Ok(response::events(self.body(Output::events(source, Default::default(), limits.keep_alive), limits)))
     }
 
     /// Ends a session.
@@ -68,6 +77,33 @@ impl Endpoint {
         self.sessions.end_all();
     }
 
+    pub(super) fn budget(&self, limits: &HttpLimits) -> Budget {
+        Budget::new(&self.usage, limits.held_bytes, self.server.config.settings.limits.message_bytes)
+    }
+
+    /// A body that sends `output`, for as long as its client keeps reading.
+    pub(super) fn body(&self, output: Output, limits: &HttpLimits) -> HttpBody {
+        let length = output.remaining_length();
+        HttpBody::watched(self.watchdog.watch(output, limits.stall_timeout, self.budget(limits)), length)
+    }
+
+    /// Keeps a session that has just been initialized, and returns its id.
+    pub(super) fn open_session(
+        &self,
+        session: Session,
+        caller: Option<Arc<str>>,
+        limits: &HttpLimits,
+    ) -> Result<HeaderValue, Rejection> {
+        let mut charge = self.budget(limits).long_lived_charge();
+        if !charge.try_add(session.retained_bytes()) {
+            return Err(Rejection::busy("its sessions hold too much data"));
+        }
+        let max_queued = self.server.config.settings.limits.queued_bytes.max(2 * SESSION_QUEUE_BYTES);
+        session.peer.outbox.discard_kinds();
+        session.peer.outbox.close_beyond(max_queued);
+        self.sessions.open(session, charge, caller, limits)
+    }
+
     /// The session that a request names. `None` if it names none, or if its revision has no sessions.
     pub(super) fn find_session(
         &self,
@@ -81,9 +117,10 @@ impl Endpoint {
     }
 
     /// A session for a `POST` that names none. It is kept only if that `POST` initializes it.
-    pub(super) fn new_session(&self, version: VersionHeader) -> Session {
+    pub(super) fn new_session(&self, version: VersionHeader, budget: Budget) -> Session {
         let limits = Limits { queued_bytes: SESSION_QUEUE_BYTES, ..self.server.config.settings.limits };
         let session = Session::for_endpoint(&self.server, limits, Arc::clone(&self.recent));
+        session.peer.outbox.set_budget(budget.long_lived_charge());
         if let VersionHeader::Stateless(revision) = version {
             session.peer.set_revision(revision);
         }

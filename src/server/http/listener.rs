@@ -17,6 +17,7 @@ use tokio::time::{sleep, timeout};
 
 use super::HttpService;
 use super::response::Rejection;
+use super::write_timeout::WriteTimeout;
 
 /// How many connections may wait to be accepted. With the usual 128, a burst of clients waits for seconds.
 const BACKLOG: u32 = 4096;
@@ -55,6 +56,7 @@ pub(super) async fn accept_connections(service: HttpService, listener: TcpListen
 async fn serve_connection(service: HttpService, socket: TcpStream) {
     // With Nagle's algorithm, each event of a stream would wait for the previous one to be acknowledged.
     _ = socket.set_nodelay(true);
+    let socket = WriteTimeout::new(socket, service.settings.limits.stall_timeout);
     let respond = service_fn(|request: Request<Incoming>| {
         let service = &service;
         Box::pin(async move {

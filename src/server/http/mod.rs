@@ -7,10 +7,13 @@ mod hosts;
 mod limits;
 mod listener;
 mod mirrored_headers;
+mod output;
 mod post;
 mod response;
 mod routing;
 mod sessions;
+mod watchdog;
+mod write_timeout;
 
 use std::convert::Infallible;
 use std::fmt;
@@ -29,6 +32,7 @@ use super::error::BuildError;
 use super::request::TransportInfo;
 use super::state::ServerState;
 use crate::sync::BoxFuture;
+use crate::transport::http::headers::EVENT_STREAM;
 use endpoint::Endpoint;
 use hosts::AllowedHosts;
 use post::Post;
@@ -114,7 +118,8 @@ impl HttpService {
     /// are then cancelled.
     ///
     /// Await it in the signal that you give to axum's `with_graceful_shutdown`, which would
-    /// otherwise wait for ever for those streams.
+    /// otherwise wait for ever for those streams. axum also waits for a connection whose client has
+    /// stopped reading, so put a timeout around it. [`serve`](Self::serve) closes such connections.
     pub async fn shutdown(&self) {
         self.endpoint.shutdown().await;
     }
@@ -134,6 +139,7 @@ impl HttpService {
         self.settings.hosts.check(&uri, &headers)?;
         let transport = TransportInfo {
             caller: extensions.get::<Caller>().map(|caller| Arc::clone(&caller.0)),
+            is_reply_only: !response::accepts(&headers, EVENT_STREAM),
             http_extensions: (!extensions.is_empty()).then(|| Arc::new(extensions)),
         };
         match method {

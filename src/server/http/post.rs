@@ -4,21 +4,27 @@ use std::fmt::Display;
 use std::future::poll_fn;
 use std::pin::pin;
 
-use bytes::{Buf, BufMut, Bytes};
+use bytes::{Buf, BufMut};
 use http::{HeaderMap, StatusCode};
 use http_body::Body;
 use tokio::time::timeout;
 
 use super::admission::Admission;
-use super::endpoint::{Endpoint, SESSION_QUEUE_BYTES};
+use super::endpoint::Endpoint;
+use super::limits::STALL_TIMEOUT_UNDER_PRESSURE;
+use super::output::{Output, Source};
 use super::response::{self, HttpResult, Rejection};
 use super::routing::{PostRouter, Routing, VersionHeader};
 use super::sessions::SessionGuard;
 use super::{HttpBody, HttpLimits};
-use crate::connection::{Kind, Messages, Outbox};
+use crate::connection::{Charge, Kind, Messages, Outbox};
 use crate::server::request::TransportInfo;
 use crate::server::session::Session;
-use crate::transport::http::headers::{EVENT_STREAM, JSON, SESSION_ID, has_media_type};
+use crate::transport::http::headers::{JSON, SESSION_ID, has_media_type};
+
+/// A reply up to this size is handed to the connection at once, and no longer counted. It fits into
+/// a socket's buffer whether or not the client reads.
+const MAX_WHOLE_REPLY_BYTES: usize = 64 << 10;
 
 /// One `POST`, from its headers to its response.
 pub(super) struct Post<'a> {
@@ -35,13 +41,8 @@ pub(super) struct Exchange {
     /// The session of a request of the handshake era, in which it keeps running after a disconnect.
     shared_session: Option<SessionGuard>,
     /// Released when the handler has ended.
-    pub admission: Option<Admission>,
-}
-
-/// A large reply, which counts against the limits until the connection has written it.
-struct UnreadReply {
-    reply: Vec<u8>,
-    _admission: Admission,
+    admission: Option<Admission>,
+    client_charge: Option<Charge>,
 }
 
 impl Post<'_> {
@@ -54,8 +55,8 @@ impl Post<'_> {
                 "send `Content-Type: application/json`",
             ));
         }
-        response::check_accept(self.headers, &[JSON, EVENT_STREAM])?;
-        self.endpoint.admissions.admit(self.limits)
+        response::check_accept(self.headers, JSON, "application/json, text/event-stream")?;
+        self.endpoint.admissions.admit(self.limits, self.endpoint.budget(self.limits))
     }
 
     pub(super) async fn read_body(
@@ -72,24 +73,39 @@ impl Post<'_> {
         }
         let (mut body, mut bytes) = (pin!(body), Vec::new());
         let reading = async {
-            while let Some(frame) = poll_fn(|cx| body.as_mut().poll_frame(cx)).await {
+            loop {
+                let next_frame = poll_fn(|cx| body.as_mut().poll_frame(cx));
+                let frame = match timeout(STALL_TIMEOUT_UNDER_PRESSURE, next_frame).await {
+                    Ok(Some(frame)) => frame,
+                    Ok(None) => return Ok(bytes),
+                    Err(_) if bytes.is_empty() || !admission.body.is_under_pressure() => continue,
+                    Err(_) => {
+                        let message =
+                            "the body stopped arriving while the server is short of memory; send it again";
+                        return Err(Rejection::new(StatusCode::REQUEST_TIMEOUT, message));
+                    }
+                };
                 let unreadable =
                     |error| Rejection::bad_request(format_args!("the body could not be read: {error}"));
                 let Ok(data) = frame.map_err(unreadable)?.into_data() else { continue };
                 if data.remaining() > max - bytes.len() {
                     return Err(too_large());
                 }
-                if !admission.try_reserve(data.remaining(), limits.held_bytes.max(max)) {
+                if !admission.body.try_add(data.remaining()) {
                     return Err(Rejection::busy("too much data is in flight"));
                 }
                 bytes.put(data);
             }
-            Ok(bytes)
         };
-        timeout(limits.body_timeout, reading).await.unwrap_or_else(|_| {
-            let message = format_args!("the body did not arrive within {:?}", limits.body_timeout);
-            Err(Rejection::new(StatusCode::REQUEST_TIMEOUT, message))
-        })
+        tokio::select! {
+            biased;
+            read = timeout(limits.body_timeout, reading) => read.unwrap_or_else(|_| {
+                let message = format_args!("the body did not arrive within {:?}", limits.body_timeout);
+                Err(Rejection::new(StatusCode::REQUEST_TIMEOUT, message))
+            }),
+            // The request would be rejected once its body had arrived, so there is no reason to wait.
+            () = self.endpoint.admissions.wait_for_shutdown() => Err(Rejection::shutting_down()),
+        }
     }
 
     /// Gives `body` to its session. The response is JSON if the first message back is the reply, and
@@ -112,10 +128,13 @@ impl Post<'_> {
             own_session: None,
             shared_session: endpoint.find_session(self.headers, version, &transport)?,
             admission: None,
+            client_charge: None,
         };
+        let (budget, is_reply_only) = (admission.body.budget(), transport.is_reply_only);
+        exchange.outbox.set_budget(budget.clone().charge());
         let session = match &exchange.shared_session {
             Some(guard) => guard.session(),
-            None => exchange.own_session.insert(endpoint.new_session(version)),
+            None => exchange.own_session.insert(endpoint.new_session(version, budget.clone())),
         };
         admission.attach(&session.peer, &exchange.outbox)?;
         exchange.admission = Some(admission);
@@ -126,14 +145,20 @@ impl Post<'_> {
             None
         } else {
             let _open = exchange.outbox.close_after_guard();
-            let router = PostRouter::new(session, transport, self.headers, version);
-            router.receive(&body, &exchange.outbox).await;
+            let router = PostRouter::new(session, transport, &exchange.outbox, self.headers, version);
+            router.receive(&body).await;
             drop(body);
-            router.into_routing()
+            let routing;
+            (routing, exchange.client_charge) = router.finish();
+            routing
         };
 
-        let (mut messages, keep_alive) = (Messages::default(), self.limits.keep_alive);
-        let has_ended = timeout(keep_alive, exchange.outbox.take(&mut messages)).await == Ok(false);
+        let mut messages = Messages::default();
+        let has_ended = if is_reply_only {
+            !exchange.outbox.take(&mut messages).await
+        } else {
+            timeout(self.limits.keep_alive, exchange.outbox.take(&mut messages)).await == Ok(false)
+        };
         match routing {
             None if has_ended && has_client => return Ok(response::empty(StatusCode::ACCEPTED)),
             None if has_ended => return Err(Rejection::bad_request(version.no_session_message(config))),
@@ -141,6 +166,10 @@ impl Post<'_> {
                 return Err(Rejection::bad_request(
                     "the header `mcp-method` does not say what the body does",
                 ));
+            }
+            _ if has_ended && is_reply_only => {
+                let message = "the request was cancelled before it had a reply";
+                return Err(Rejection::new(StatusCode::INTERNAL_SERVER_ERROR, message));
             }
             _ => {}
         }
@@ -153,20 +182,27 @@ impl Post<'_> {
         // end without a reply.
         let Some((status, length)) = reply else {
             exchange.outbox.discard_kinds();
-            return Ok(response::events(HttpBody::of_request(exchange, messages.lines(), keep_alive)));
+            let output = Output::events(Source::Request(exchange), messages, self.limits.keep_alive);
+            return Ok(response::events(endpoint.body(output, self.limits)));
         };
-        let mut reply = messages.into_lines();
-        reply.truncate(length);
-        let mut response = response::json(status, exchange.finish(reply));
+        let mut response =
+            response::json(status, self.reply_body(messages, length, exchange.admission.take()));
         if let Some(session) = exchange.own_session.take_if(|session| session.is_initialized()) {
-            session.peer.outbox.discard_kinds();
-            session
-                .peer
-                .outbox
-                .close_beyond(config.settings.limits.queued_bytes.max(2 * SESSION_QUEUE_BYTES));
-            response.headers_mut().insert(SESSION_ID, endpoint.sessions.open(session, caller, self.limits)?);
+            response.headers_mut().insert(SESSION_ID, endpoint.open_session(session, caller, self.limits)?);
         }
         Ok(response)
+    }
+
+    /// The body for a reply, which is the first `length` bytes of `messages`.
+    fn reply_body(&self, messages: Messages, length: usize, mut admission: Option<Admission>) -> HttpBody {
+        if length <= MAX_WHOLE_REPLY_BYTES {
+            let mut reply = messages.into_lines();
+            reply.truncate(length);
+            return HttpBody::whole(reply.into());
+        }
+        // The handler has ended, so the request's own body is no longer kept.
+        admission.iter_mut().for_each(|admission| admission.body = Charge::default());
+        self.endpoint.body(Output::json(messages, length, admission), self.limits)
     }
 }
 
@@ -182,25 +218,15 @@ impl Exchange {
         let Some(guard) = self.shared_session.clone() else { return };
         let outbox = self.outbox.close_after_guard();
         tokio::spawn(async move {
-            PostRouter::new(guard.session(), transport, &headers, version).receive(&body, &outbox).await;
+            PostRouter::new(guard.session(), transport, &outbox, &headers, version).receive(&body).await;
         });
-    }
-
-    /// Makes the response's body from `reply`.
-    fn finish(&mut self, reply: Vec<u8>) -> Bytes {
-        let mut admission = self.admission.take();
-        match admission.take_if(|admission| admission.set_unread(reply.len())) {
-            Some(admission) => Bytes::from_owner(UnreadReply { reply, _admission: admission }),
-            None => reply.into(),
-        }
     }
 }
 
 impl Drop for Exchange {
     fn drop(&mut self) {
-        let Some(mut admission) = self.admission.take().filter(|_| !self.outbox.is_closed()) else { return };
+        let Some(admission) = self.admission.take().filter(|_| !self.outbox.is_closed()) else { return };
         let (outbox, session) = (self.outbox.clone(), self.shared_session.take());
-        admission.set_unread(0);
         // The handler may still be running. Its output is discarded, so that it does not wait for a
         // reader, and it counts against the limits until it ends.
         if let Ok(runtime) = tokio::runtime::Handle::try_current() {
@@ -209,11 +235,5 @@ impl Drop for Exchange {
                 while outbox.take(&mut Messages::default()).await {}
             });
         }
-    }
-}
-
-impl AsRef<[u8]> for UnreadReply {
-    fn as_ref(&self) -> &[u8] {
-        &self.reply
     }
 }

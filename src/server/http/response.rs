@@ -54,7 +54,7 @@ impl Rejection {
         let code =
             if self.status.is_server_error() { RpcError::INTERNAL_ERROR } else { RpcError::INVALID_REQUEST };
         let body = error_without_id(&RpcError::new(code, self.message));
-        let mut response = json(self.status, body.into());
+        let mut response = json(self.status, HttpBody::whole(body.into()));
         response
             .headers_mut()
             .extend(self.header.map(|(name, value)| (name, HeaderValue::from_static(value))));
@@ -68,8 +68,8 @@ pub(super) fn empty(status: StatusCode) -> Response<HttpBody> {
     response
 }
 
-pub(super) fn json(status: StatusCode, body: Bytes) -> Response<HttpBody> {
-    let mut response = Response::new(HttpBody::whole(body));
+pub(super) fn json(status: StatusCode, body: HttpBody) -> Response<HttpBody> {
+    let mut response = Response::new(body);
     *response.status_mut() = status;
     response.headers_mut().insert(CONTENT_TYPE, const { HeaderValue::from_static(JSON) });
     response
@@ -86,19 +86,23 @@ pub(super) fn events(body: HttpBody) -> Response<HttpBody> {
     response
 }
 
-/// Fails unless the client accepts each of the media types `wanted`. With no `Accept`, it accepts all.
-pub(super) fn check_accept(headers: &HeaderMap, wanted: &[&str]) -> Result<(), Rejection> {
-    let accepts = |wanted: &&str| {
-        let ranges =
-            headers.get_all(ACCEPT).iter().flat_map(|value| value.to_str().unwrap_or_default().split(','));
-        ranges.filter_map(|range| range.split(';').next()).map(str::trim).any(|range| {
-            range.eq_ignore_ascii_case(wanted)
-                || range == "*/*"
-                || range.strip_suffix("/*").is_some_and(|kind| wanted.split('/').next() == Some(kind))
-        })
-    };
-    if !headers.contains_key(ACCEPT) || wanted.iter().all(accepts) {
+/// Fails unless the client accepts `media_type`. The error advises it to send `advice`.
+pub(super) fn check_accept(headers: &HeaderMap, media_type: &str, advice: &str) -> Result<(), Rejection> {
+    if accepts(headers, media_type) {
         return Ok(());
     }
-    Err(Rejection::new(StatusCode::NOT_ACCEPTABLE, format_args!("send `Accept: {}`", wanted.join(", "))))
+    Err(Rejection::new(StatusCode::NOT_ACCEPTABLE, format_args!("send `Accept: {advice}`")))
+}
+
+/// A client that sends no `Accept` accepts everything.
+pub(super) fn accepts(headers: &HeaderMap, media_type: &str) -> bool {
+    let ranges =
+        headers.get_all(ACCEPT).iter().flat_map(|value| value.to_str().unwrap_or_default().split(','));
+    let mut ranges = ranges.filter_map(|range| range.split(';').next()).map(str::trim);
+    !headers.contains_key(ACCEPT)
+        || ranges.any(|range| {
+            range.eq_ignore_ascii_case(media_type)
+                || range == "*/*"
+                || range.strip_suffix("/*").is_some_and(|kind| media_type.split('/').next() == Some(kind))
+        })
 }

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use http::{HeaderMap, StatusCode};
 
 use super::mirrored_headers;
-use crate::connection::{MessageHandler, Outbox, Reader, Responder};
+use crate::connection::{Charge, MessageHandler, Outbox, Reader, Responder};
 use crate::protocol::RpcError;
 use crate::protocol::method::Method;
 use crate::revision::Revision;
@@ -16,6 +16,10 @@ use crate::transport::http::headers::PROTOCOL_VERSION;
 
 /// The limit on the parameters of `initialize`, which stay in memory for as long as the session.
 const MAX_INITIALIZE_BYTES: usize = 256 << 10;
+
+/// A stateless client that takes more memory than this counts against `held_bytes` while its request
+/// runs. A usual client takes less, and is shared by many requests.
+const MAX_UNCHARGED_CLIENT_BYTES: usize = 16 << 10;
 
 /// What `MCP-Protocol-Version` says.
 #[derive(Clone, Copy)]
@@ -34,6 +38,8 @@ pub(super) enum Routing {
     Stateless,
     /// It was a request or a notification that did not pass the transport's checks.
     Rejected,
+    /// It was a request for which there is no room in `held_bytes`.
+    Busy,
 }
 
 /// Checks the message of one `POST` against its headers, and passes it on to the session's router.
@@ -42,6 +48,7 @@ pub(super) struct PostRouter<'a> {
     headers: &'a HeaderMap,
     version: VersionHeader,
     routing: OnceLock<Routing>,
+    client_charge: OnceLock<Charge>,
 }
 
 impl VersionHeader {
@@ -83,6 +90,7 @@ impl Routing {
     /// mean that the session has ended.
     pub(super) fn status(routing: Option<Self>, code: i64) -> StatusCode {
         match (routing, code) {
+            (Some(Routing::Busy), _) => StatusCode::SERVICE_UNAVAILABLE,
             (Some(Routing::Rejected), RpcError::INTERNAL_ERROR) => StatusCode::INTERNAL_SERVER_ERROR,
             (None | Some(Routing::Rejected), _)
             | (_, RpcError::UNSUPPORTED_VERSION)
@@ -99,20 +107,41 @@ impl<'a> PostRouter<'a> {
     pub(super) fn new(
         session: &'a Session,
         transport: TransportInfo,
+        outbox: &'a Outbox,
         headers: &'a HeaderMap,
         version: VersionHeader,
     ) -> Self {
-        PostRouter { router: Router::new(session, transport), headers, version, routing: OnceLock::new() }
+        PostRouter {
+            router: Router::new(session, transport, outbox),
+            headers,
+            version,
+            routing: OnceLock::new(),
+            client_charge: OnceLock::new(),
+        }
     }
 
-    /// Reads the message or the batch in `body`. Replies go to `outbox`.
-    pub(super) async fn receive(&self, body: &[u8], outbox: &Outbox) {
-        Reader { peer: &self.router.session.peer, handler: self, outbox }.receive(body).await;
+    /// Reads the message or the batch in `body`.
+    pub(super) async fn receive(&self, body: &[u8]) {
+        Reader { peer: &self.router.session.peer, handler: self, outbox: self.router.outbox }
+            .receive(body)
+            .await;
     }
 
-    /// `None` if the message was a reply, an accepted notification, or not JSON-RPC.
-    pub(super) fn into_routing(self) -> Option<Routing> {
-        self.routing.into_inner()
+    /// Where the message went, and a charge to keep while it runs. It has no routing if it was a
+    /// reply, an accepted notification, or not JSON-RPC.
+    pub(super) fn finish(self) -> (Option<Routing>, Option<Charge>) {
+        (self.routing.into_inner(), self.client_charge.into_inner())
+    }
+
+    /// Returns whether there is room for `client`. Parsed, its capabilities can be far larger than the body.
+    fn try_charge_for(&self, client: &NegotiatedClient) -> bool {
+        if client.retained_bytes <= MAX_UNCHARGED_CLIENT_BYTES {
+            return true;
+        }
+        let mut charge = self.router.outbox.budget().charge();
+        let fits = charge.try_add(client.retained_bytes);
+        _ = self.client_charge.set(charge);
+        fits
     }
 
     /// A request is stateless if either its header or its body says so. Otherwise a client could use
@@ -159,6 +188,11 @@ impl MessageHandler for PostRouter<'_> {
         let checked =
             ParsedRequest::parse(name, params).and_then(|request| Ok((self.check(&request)?, request)));
         let routing = match checked {
+            Ok((Some(client), _)) if !self.try_charge_for(&client) => {
+                let message = "the server is at its limit: too much data is in flight; try again later";
+                responder.reply(Err(&RpcError::internal(message)));
+                Routing::Busy
+            }
             Ok((Some(client), request)) => {
                 self.router.dispatch(client, &request, responder);
                 Routing::Stateless

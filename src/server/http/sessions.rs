@@ -12,7 +12,7 @@ use tokio::time::Instant;
 
 use super::HttpLimits;
 use super::response::Rejection;
-use crate::connection::Messages;
+use crate::connection::{Charge, Messages};
 use crate::error::Closed;
 use crate::server::session::Session;
 use crate::sync::lock;
@@ -33,6 +33,7 @@ struct OpenSession {
     caller: Option<Arc<str>>,
     max_idle: Duration,
     usage: Mutex<Usage>,
+    _charge: Charge,
 }
 
 struct Usage {
@@ -58,6 +59,7 @@ impl Sessions {
     pub(super) fn open(
         self: &Arc<Self>,
         session: Session,
+        charge: Charge,
         caller: Option<Arc<str>>,
         limits: &HttpLimits,
     ) -> Result<HeaderValue, Rejection> {
@@ -69,7 +71,14 @@ impl Sessions {
             return Err(Rejection::busy(format_args!("{} sessions are open", table.open.len())));
         }
         let usage = Mutex::new(Usage { guards: 0, idle_since: Instant::now(), readers: 0, reader: None });
-        let open = OpenSession { id: id.clone(), session, caller, max_idle: limits.session_idle, usage };
+        let open = OpenSession {
+            id: id.clone(),
+            session,
+            caller,
+            max_idle: limits.session_idle,
+            usage,
+            _charge: charge,
+        };
         table.open.insert(id.clone(), Arc::new(open));
         if !std::mem::replace(&mut table.has_sweeper, true) {
             let period = (limits.session_idle / 8).clamp(Duration::from_millis(10), Duration::from_secs(30));
@@ -173,6 +182,10 @@ impl Drop for SessionGuard {
 }
 
 impl StreamReader {
+    pub(super) fn queued_bytes(&self) -> usize {
+        self.guard.session().peer.outbox.queued_bytes()
+    }
+
     pub(super) fn poll_take(&self, cx: &mut Context<'_>, messages: &mut Messages) -> Poll<bool> {
         let mut usage = lock(&self.guard.0.usage);
         if usage.readers != self.number {

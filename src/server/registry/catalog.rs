@@ -1,10 +1,13 @@
 //! The tools, prompts and resources, which can change while the server runs.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::{Arc, Mutex, MutexGuard};
+
+use serde_json::Value;
 
 use super::entry::{Entry, TemplateDefinition};
 use super::subscribers::Subscribers;
+use super::template::{decode_literals, has_parent_segment};
 use crate::protocol::method::Method;
 use crate::protocol::{Prompt, RawJson, Resource, RpcError, Tool};
 use crate::server::handler::Handler;
@@ -28,6 +31,8 @@ pub(crate) struct Items {
     pub resources: ItemMap<Resource>,
     /// In the order in which they are tried.
     pub templates: Vec<Arc<Entry<TemplateDefinition>>>,
+    /// The templates whose variables may have `..` segments.
+    allowing_parent_segments: HashSet<String>,
 }
 
 /// The definition of a tool, a prompt or a resource.
@@ -59,14 +64,25 @@ impl Catalog {
 
     /// The handler that reads `uri`, and its arguments as JSON text: the variables, if it is a template's.
     pub(crate) fn resource_handler(&self, uri: &str) -> Result<(Arc<Handler>, String), RpcError> {
-        let items = self.items();
-        if let Some(entry) = items.resources.get(uri) {
+        let (decoded, items) = (decode_literals(uri), self.items());
+        if let Some(entry) = items.resources.get(uri).or_else(|| items.resources.get(&*decoded)) {
             return Ok((Arc::clone(&entry.handler), String::new()));
         }
-        let matched =
-            items.templates.iter().find_map(|entry| Some((entry, entry.definition.matcher.matches(uri)?)));
+        let matched = items
+            .templates
+            .iter()
+            .find_map(|entry| Some((entry, entry.definition.matcher.matches(&decoded)?)));
         let (entry, variables) = matched.ok_or_else(|| RpcError::resource_not_found(uri))?;
-        Ok((Arc::clone(&entry.handler), RawJson::from(variables).to_string()))
+        let handler = Arc::clone(&entry.handler);
+        let may_climb = items.allowing_parent_segments.contains(&entry.definition.listed.uri_template);
+        drop(items);
+        let climbs = |value: &Value| !may_climb && value.as_str().is_some_and(has_parent_segment);
+        if let Some((name, _)) = variables.iter().find(|(_, value)| climbs(value)) {
+            return Err(RpcError::invalid_params(format_args!(
+                "the variable `{name}` of this URI has a `..` segment; write the URI without one"
+            )));
+        }
+        Ok((handler, RawJson::from(variables).to_string()))
     }
 
     /// Adds an item for the builder. Fails if there is one with the same key.
@@ -81,6 +97,17 @@ impl Catalog {
 
     pub(crate) fn add_template(&self, entry: Arc<Entry<TemplateDefinition>>) {
         self.items().templates.push(entry);
+    }
+
+    /// Fails unless `uri_template` has been added.
+    pub(crate) fn allow_parent_segments(&self, uri_template: &str) -> Result<(), String> {
+        let mut items = self.items();
+        if !items.templates.iter().any(|entry| entry.definition.listed.uri_template == uri_template) {
+            let template = Escaped::new(uri_template);
+            return Err(format!("`allow_parent_segments` names `{template}`; add that template before it"));
+        }
+        items.allowing_parent_segments.insert(uri_template.to_owned());
+        Ok(())
     }
 
     /// Adds an item or replaces the one with the same key, and notifies the subscribers.

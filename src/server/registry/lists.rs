@@ -1,26 +1,26 @@
 //! The four lists, as one client sees them.
 
+use std::ops::{Bound, ControlFlow};
 use std::sync::Arc;
 
-use serde_json::value::RawValue;
+use serde::Serialize;
 
-use super::Registry;
+use super::cursor::{Cursor, ListedCursor};
+use super::snapshots::Snapshot;
+use super::{Item, Registry};
 use crate::negotiation::ReceivePermit;
-use crate::protocol::RpcError;
 use crate::protocol::method::Method;
+use crate::protocol::{Prompt, Resource, RpcError, Shape, Tool};
 use crate::server::config::Settings;
-use crate::server::request::{NegotiatedClient, Reply, Request, required_string};
+use crate::server::error::HandlerError;
+use crate::server::request::{NegotiatedClient, Reply, Request};
 
-/// Answers one client's list request.
+/// Answers one client's list request. The cost of a page does not depend on the length of the list.
 pub(crate) struct Lists<'a> {
     registry: &'a Registry,
     settings: &'a Settings,
     client: &'a NegotiatedClient,
 }
-
-/// The position of a page's first item.
-#[derive(Clone, Copy)]
-pub(crate) struct PageStart(usize);
 
 impl<'a> Lists<'a> {
     pub(crate) fn new(
@@ -33,78 +33,116 @@ impl<'a> Lists<'a> {
     }
 
     /// A page of tools, prompts or templates.
-    pub(crate) fn catalog_page(&self, method: Method, start: PageStart) -> Result<String, RpcError> {
-        let (items, client) = (self.registry.catalog.items(), self.client);
+    pub(crate) fn catalog_page(&self, method: Method, cursor: Option<&Cursor>) -> Result<String, RpcError> {
         match method {
             Method::ToolsList => {
-                let shown = items.tools.values().filter(|entry| entry.handler.is_listed_for(client));
-                self.page("tools", shown.map(|entry| entry.json(client.revision, |tool| tool)), start)
+                self.with_items::<Tool, _>(cursor, |page, next| self.write("tools", page, next))
             }
             Method::PromptsList => {
-                let shown = items.prompts.values().filter(|entry| entry.handler.is_listed_for(client));
-                self.page("prompts", shown.map(|entry| entry.json(client.revision, |prompt| prompt)), start)
+                self.with_items::<Prompt, _>(cursor, |page, next| self.write("prompts", page, next))
             }
-            _ => {
-                let shown = items.templates.iter().filter(|entry| entry.handler.is_listed_for(client));
-                let shown = shown.map(|entry| entry.json(client.revision, |template| &template.listed));
-                self.page("resourceTemplates", shown, start)
-            }
+            _ => self.templates_page(cursor),
         }
     }
 
-    /// A page of the catalog's resources, followed by those that each `list_resources` handler returns.
+    /// A page of the catalog's resources, followed by those that the `list_resources` handlers return.
     pub(crate) async fn resources_page(
         &self,
         request: &Arc<Request>,
-        start: PageStart,
+        cursor: Option<&Cursor>,
     ) -> Result<String, RpcError> {
-        let (mut arrays, client) = (Vec::new(), self.client);
-        for lister in self.registry.resource_listers.iter().filter(|lister| lister.is_listed_for(client)) {
-            match lister.run_once(request, "").await {
-                Ok(array) => arrays.push(array),
+        let (fixed, listed_cursor) = match cursor {
+            Some(Cursor::Listed(cursor)) => (Vec::new(), Some(cursor)),
+            // The catalog's last page is copied, because its lock cannot be held while a handler runs.
+            _ => match self.with_items::<Resource, _>(cursor, |page, next| match next {
+                Some(_) => ControlFlow::Break(self.write("resources", page, next)),
+                None => ControlFlow::Continue(page.iter().map(|json| (*json).to_owned()).collect()),
+            })? {
+                ControlFlow::Continue(last_of_catalog) => (last_of_catalog, None),
+                ControlFlow::Break(full_page) => return Ok(full_page),
+            },
+        };
+        let snapshots = &self.registry.snapshots;
+        let cached = listed_cursor
+            .and_then(|cursor| Some((cursor.snapshot, snapshots.find(cursor.snapshot, request)?)));
+        let (id, snapshot) = match cached {
+            Some((id, snapshot)) => (Some(id), snapshot),
+            None => match self.run_listers(request).await {
+                Ok(snapshot) => (None, Arc::new(snapshot)),
                 Err(error) => return Reply(request).failure(error),
-            }
+            },
+        };
+        let start =
+            listed_cursor.map_or(Some(0), |cursor| snapshot.offset_of(cursor)).ok_or_else(Cursor::invalid)?;
+        let end = start.saturating_add(self.settings.page_size - fixed.len()).min(snapshot.len());
+        let next = (end < snapshot.len()).then(|| {
+            Cursor::Listed(ListedCursor {
+                snapshot: id.or_else(|| snapshots.insert(&snapshot, request)).unwrap_or_default(),
+                offset: end,
+                last_uri: end.checked_sub(1).and_then(|last| snapshot.uri(last)).unwrap_or_default(),
+            })
+        });
+        if let (Some(id), None) = (id, &next) {
+            snapshots.remove(id);
         }
-        let listed =
-            arrays.iter().flat_map(|array| serde_json::from_str::<Vec<&RawValue>>(array).unwrap_or_default());
-        let items = self.registry.catalog.items();
-        let fixed = items.resources.values().filter(|entry| entry.handler.is_listed_for(client));
-        let fixed = fixed.map(|entry| entry.json(client.revision, |resource| resource));
-        self.page("resources", fixed.chain(listed.map(RawValue::get)), start)
+        let listed = (start..end).filter_map(|index| snapshot.get(index));
+        Ok(self.write("resources", &fixed.iter().map(String::as_str).chain(listed).collect::<Vec<_>>(), next))
     }
 
-    /// `items` is the whole list, with each item as JSON text.
-    fn page<'i>(
+    async fn run_listers(&self, request: &Arc<Request>) -> Result<Snapshot, HandlerError> {
+        let mut snapshot = Snapshot::default();
+        for lister in self.registry.resource_listers.iter().filter(|lister| lister.is_listed_for(self.client))
+        {
+            snapshot.extend(&lister.run_once(request, "").await?);
+        }
+        Ok(snapshot)
+    }
+
+    /// Calls `use_page`, under the catalog's lock, with the JSON of one page and the cursor of the next.
+    fn with_items<D: Item + Clone + Shape + Serialize, R>(
         &self,
-        key: &str,
-        items: impl Iterator<Item = &'i str>,
-        PageStart(start): PageStart,
-    ) -> Result<String, RpcError> {
-        let mut rest = items.skip(start);
-        let page: Vec<_> = rest.by_ref().take(self.settings.page_size).collect();
-        if page.is_empty() && start > 0 {
-            return Err(bad_cursor());
+        cursor: Option<&Cursor>,
+        use_page: impl FnOnce(&[&str], Option<Cursor>) -> R,
+    ) -> Result<R, RpcError> {
+        let start = match cursor {
+            None => Bound::Unbounded,
+            Some(Cursor::After(key)) => Bound::Excluded(key.as_str()),
+            Some(_) => return Err(Cursor::invalid()),
+        };
+        let mut items = self.registry.catalog.items();
+        let rest = D::map(&mut items).range::<str, _>((start, Bound::Unbounded));
+        let mut shown = rest.filter(|(_, entry)| entry.handler.is_listed_for(self.client));
+        let (mut page, mut last_key) = (Vec::new(), "");
+        for (key, entry) in shown.by_ref().take(self.settings.page_size) {
+            page.push(entry.json(self.client.revision, |definition| definition));
+            last_key = key;
         }
+        Ok(use_page(&page, shown.next().map(|_| Cursor::After(last_key.to_owned()))))
+    }
+
+    fn templates_page(&self, cursor: Option<&Cursor>) -> Result<String, RpcError> {
+        let items = self.registry.catalog.items();
+        let start = match cursor {
+            None => 0,
+            Some(Cursor::Template(index)) if *index < items.templates.len() => *index,
+            Some(_) => return Err(Cursor::invalid()),
+        };
+        let rest = items.templates.iter().enumerate().skip(start);
+        let mut shown = rest.filter(|(_, entry)| entry.handler.is_listed_for(self.client));
+        let page = shown.by_ref().take(self.settings.page_size);
+        let page: Vec<_> =
+            page.map(|(_, entry)| entry.json(self.client.revision, |template| &template.listed)).collect();
+        Ok(self.write("resourceTemplates", &page, shown.next().map(|(index, _)| Cursor::Template(index))))
+    }
+
+    /// Writes the result. Each item of `page` is JSON text.
+    fn write(&self, key: &str, page: &[&str], next: Option<Cursor>) -> String {
         let bytes = page.iter().map(|item| item.len() + 1).sum();
-        Ok(self.client.era.write_result(Some(self.settings.list_cache), bytes, |result| {
-            result.array(key, &page);
-            if rest.next().is_some() {
-                result.value("nextCursor", &(start + page.len()).to_string());
+        self.client.era.write_result(Some(self.settings.list_cache), bytes, |result| {
+            result.array(key, page);
+            if let Some(next) = next {
+                result.value("nextCursor", &next.to_string());
             }
-        }))
+        })
     }
-}
-
-impl PageStart {
-    /// `cursor` is the request's parameter, as JSON text.
-    pub(crate) fn parse(cursor: Option<&str>) -> Result<Self, RpcError> {
-        if cursor.is_none() {
-            return Ok(PageStart(0));
-        }
-        required_string(cursor, "cursor")?.parse().map(PageStart).map_err(|_| bad_cursor())
-    }
-}
-
-fn bad_cursor() -> RpcError {
-    RpcError::invalid_params("this is not a cursor of the list as it is now; list again from the start")
 }

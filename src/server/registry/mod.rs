@@ -1,8 +1,10 @@
 //! A server's handlers, by what each one answers, and the clients that want to know of changes.
 
 mod catalog;
+mod cursor;
 mod entry;
 mod lists;
+mod snapshots;
 mod subscribers;
 mod template;
 
@@ -10,13 +12,15 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 pub(crate) use catalog::{Catalog, Item};
+pub(crate) use cursor::Cursor;
 pub(crate) use entry::Entry;
-pub(crate) use lists::{Lists, PageStart};
+pub(crate) use lists::Lists;
 pub(crate) use subscribers::{Subscriber, Subscription};
 
 use super::handler::Handler;
 use crate::connection::Listener;
 use crate::negotiation::Requirement;
+use snapshots::Snapshots;
 
 /// Every handler of one server. Only the catalog can change once the server is built.
 #[derive(Default)]
@@ -25,6 +29,7 @@ pub(crate) struct Registry {
     completions: Option<Arc<Handler>>,
     /// The handlers of `list_resources`.
     resource_listers: Vec<Handler>,
+    snapshots: Snapshots,
     /// The handlers of extensions' requests, by method.
     requests: HashMap<&'static str, ExtensionHandler>,
     /// The handlers of extensions' notifications, by method.

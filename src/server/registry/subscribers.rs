@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::{Arc, Mutex};
 
-use crate::connection::Outbox;
+use crate::connection::{Charge, Outbox};
 use crate::json::ObjectWriter;
 use crate::negotiation::{ReceivePermit, SendPermit};
 use crate::protocol::method::Method;
@@ -36,6 +36,8 @@ pub(crate) struct Subscriber {
     /// A permit for each notification that this subscriber takes.
     permits: Vec<SendPermit<'static>>,
     uris: HashSet<Arc<str>>,
+    /// Counts the URIs that were added with `resources/subscribe`.
+    charge: Charge,
 }
 
 /// Keeps a subscriber registered until it is dropped.
@@ -112,8 +114,9 @@ impl Subscriber {
         outbox: Outbox,
         subscription_id: Option<RawJson>,
         permits: Vec<SendPermit<'static>>,
+        charge: Charge,
     ) -> Self {
-        Subscriber { outbox, subscription_id, permits, uris: HashSet::new() }
+        Subscriber { outbox, subscription_id, permits, uris: HashSet::new(), charge }
     }
 
     /// Sends a notification, if this subscriber has a permit for it.
@@ -127,6 +130,17 @@ impl Subscriber {
                 params.object("_meta", |meta| _ = meta.raw(meta_key::SUBSCRIPTION_ID, id.as_str()));
             }
         });
+    }
+
+    /// Estimates the memory that a subscription to `uri` takes, with its entries in the indexes.
+    pub(crate) fn uri_bytes(uri: &str) -> usize {
+        uri.len() + 256
+    }
+
+    /// Adds `bytes` of subscriptions to `charge`. The error is the reply to send.
+    pub(crate) fn charge(charge: &mut Charge, bytes: usize) -> Result<(), RpcError> {
+        let message = "the server is at its limit: its clients hold too many subscriptions; try again later";
+        if charge.try_add(bytes) { Ok(()) } else { Err(RpcError::internal(message)) }
     }
 
     /// Fails unless one subscriber may hold `count` URIs, with `uris` among them.
@@ -148,9 +162,12 @@ impl Subscription {
     /// Answers `resources/subscribe`, for a client that may hold `max_count` URIs.
     pub(crate) fn subscribe(&self, _: &ReceivePermit, uri: &str, max_count: usize) -> Result<(), RpcError> {
         let mut table = lock(&self.subscribers.0);
-        let uris = &table.subscribers[&self.key].uris;
+        let Some(Subscriber { uris, charge, .. }) = table.subscribers.get_mut(&self.key) else {
+            return Ok(());
+        };
         if !uris.contains(uri) {
             Subscriber::check_uris(uris.len() + 1, &[uri], max_count)?;
+            Subscriber::charge(charge, Subscriber::uri_bytes(uri))?;
             table.add_uri(self.key, uri);
         }
         Ok(())
@@ -159,7 +176,9 @@ impl Subscription {
     /// Answers `resources/unsubscribe`.
     pub(crate) fn unsubscribe(&self, _: &ReceivePermit, uri: &str) {
         let mut table = lock(&self.subscribers.0);
-        if table.subscribers.get_mut(&self.key).is_some_and(|subscriber| subscriber.uris.remove(uri)) {
+        let Some(Subscriber { uris, charge, .. }) = table.subscribers.get_mut(&self.key) else { return };
+        if uris.remove(uri) {
+            charge.release(Subscriber::uri_bytes(uri));
             table.remove_from_uri_index(self.key, uri);
         }
     }

@@ -1,8 +1,13 @@
 //! Matches a URI against an RFC 6570 template. The RFC only defines the other direction.
 
-use percent_encoding::percent_decode_str;
+use std::borrow::Cow;
+
+use percent_encoding::{percent_decode, percent_decode_str};
 
 use crate::protocol::Object;
+
+/// How many layers of percent-encoding are searched for a `..` segment. A value with more counts as having one.
+const MAX_DECODINGS: usize = 4;
 
 /// A template made of text, `{name}`, `{+name}`, and at its end `{?name,name}`.
 #[derive(Debug)]
@@ -26,7 +31,7 @@ impl UriTemplate {
             |name: &str| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
         let mut pieces = text.split('{');
         let mut template = UriTemplate {
-            start: pieces.next().unwrap_or_default().to_owned(),
+            start: decode_literals(pieces.next().unwrap_or_default()).into_owned(),
             variables: Vec::new(),
             query: Vec::new(),
         };
@@ -45,15 +50,18 @@ impl UriTemplate {
                 _ if template.variables.last().is_some_and(|(_, between)| between.is_empty()) => {
                     return Err("has two variables with nothing between them");
                 }
-                _ => template
-                    .variables
-                    .push((Variable { name: name.to_owned(), is_reserved }, following.to_owned())),
+                _ => template.variables.push((
+                    Variable { name: name.to_owned(), is_reserved },
+                    decode_literals(following).into_owned(),
+                )),
             }
         }
         Ok(template)
     }
 
     /// The decoded values of the variables. Each but the last ends where its following text first occurs.
+    ///
+    /// `uri` must have been through [`decode_literals`].
     pub(super) fn matches(&self, uri: &str) -> Option<Object> {
         let decode = |text| percent_decode_str(text).decode_utf8().ok().map(|text| text.into_owned().into());
         let (path, query) = uri.split_once('?').filter(|_| !self.query.is_empty()).unwrap_or((uri, ""));
@@ -75,6 +83,53 @@ impl UriTemplate {
         }
         rest.is_empty().then_some(values)
     }
+}
+
+/// Decodes the escapes of those characters that a URI cannot hold, such as `é` and the space.
+///
+/// Expanding a template percent-encodes them (RFC 6570, section 3.1), as URL parsers also do, while
+/// other clients send them as they are. Every other escape stays, so that `%2F` is still no separator.
+pub(super) fn decode_literals(text: &str) -> Cow<'_, str> {
+    if !text.contains('%') {
+        return text.into();
+    }
+    let (mut decoded, mut rest) = (Vec::with_capacity(text.len()), text.as_bytes());
+    while let Some(&first) = rest.first() {
+        let escaped =
+            rest.get(..3).filter(|_| first == b'%').and_then(|escape| percent_decode(escape).next());
+        let escaped = escaped.filter(|byte| !byte.is_ascii() || b" \"<>\\^`{|}".contains(byte));
+        decoded.push(escaped.unwrap_or(first));
+        rest = &rest[if escaped.is_some() { 3 } else { 1 }..];
+    }
+    String::from_utf8(decoded).map_or(text.into(), Cow::Owned)
+}
+
+/// Whether `value` has a `..` segment, as it is or after more decoding. A handler may pass it on to
+/// a file system, to a URL parser or to another server, so the spellings that those accept all count.
+pub(super) fn has_parent_segment(value: &str) -> bool {
+    let is_parent = |segment: &str| {
+        // Java's servers ignore what follows `;`. Windows ignores spaces at the end of a name, and
+        // reads `C:..` as a parent. URL parsers drop tabs and newlines.
+        let name = segment.split([';', '?', '#', '\0']).next().unwrap_or_default().trim_end_matches(' ');
+        let name = name
+            .strip_prefix(|drive: char| drive.is_ascii_alphabetic())
+            .and_then(|rest| rest.strip_prefix(':'))
+            .unwrap_or(name);
+        name.chars().filter(|c| !c.is_control()).eq("..".chars())
+    };
+    let mut value = value.to_owned();
+    for _ in 0..=MAX_DECODINGS {
+        if value.split(['/', '\\']).any(is_parent) {
+            return true;
+        }
+        // Some servers read `%u002e` as a dot.
+        let decoded = percent_decode_str(&value.replace("%u00", "%")).decode_utf8_lossy().into_owned();
+        if decoded == value {
+            return false;
+        }
+        value = decoded;
+    }
+    true
 }
 
 #[cfg(test)]

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::Era;
 use crate::Role;
@@ -21,13 +21,20 @@ pub(crate) struct NegotiatedClient {
     pub record: Arc<Record>,
     pub revision: Revision,
     pub era: Era,
+    /// An estimate of the memory that this keeps, most of which the client chooses.
+    pub retained_bytes: usize,
 }
 
 impl NegotiatedClient {
     /// `None` if the negotiation in `record` found no revision in common.
     pub(crate) fn new(record: Record, config: &Config) -> Option<Self> {
         let revision = record.decision.revision?;
-        Some(NegotiatedClient { record: Arc::new(record), revision, era: Era::of(revision, config) })
+        Some(NegotiatedClient {
+            retained_bytes: record_bytes(&record),
+            record: Arc::new(record),
+            revision,
+            era: Era::of(revision, config),
+        })
     }
 
     pub(crate) fn gate(&self) -> Gate<'_> {
@@ -99,6 +106,35 @@ impl NegotiatedClient {
         }
         error
     }
+}
+
+fn record_bytes(record: &Record) -> usize {
+    /// For our own side of the record, and the decision.
+    const BASE_BYTES: usize = 2 << 10;
+    let party = &record.client;
+    let texts = party.name.iter().chain(&party.version).chain(&party.revisions).chain(&record.warnings);
+    BASE_BYTES + texts.map(String::len).sum::<usize>() + object_bytes(&party.capabilities)
+}
+
+/// Estimates the memory of a parsed object. A key also becomes a path in the decision, so it counts twice.
+fn object_bytes(object: &Object) -> usize {
+    /// The smallest allocation of a map that is not empty.
+    const MAP_BYTES: usize = 640;
+    const MEMBER_BYTES: usize = 128;
+    let members = object.iter().map(|(key, value)| MEMBER_BYTES + 2 * key.len() + value_bytes(value));
+    if object.is_empty() { 0 } else { MAP_BYTES + members.sum::<usize>() }
+}
+
+fn value_bytes(value: &Value) -> usize {
+    size_of::<Value>()
+        + match value {
+            Value::String(text) => text.len(),
+            Value::Array(items) => {
+                items.capacity() * size_of::<Value>() + items.iter().map(value_bytes).sum::<usize>()
+            }
+            Value::Object(object) => object_bytes(object),
+            _ => 0,
+        }
 }
 
 fn describe(denied: Denied) -> String {

@@ -16,7 +16,7 @@ use serde::Deserialize;
 pub(crate) use client::NegotiatedClient;
 pub(crate) use era::Era;
 pub(crate) use params::{Meta, Params, ParsedRequest, parse_log_level, required_string};
-pub(crate) use reply::{Reply, encode};
+pub(crate) use reply::{Reply, encode, within_budget};
 pub(crate) use reporting::Reporting;
 pub(crate) use rounds::InputRounds;
 pub use sending::Sending;
@@ -54,6 +54,8 @@ pub(crate) struct Request {
 pub(crate) struct TransportInfo {
     /// The name under which the sender was authenticated.
     pub caller: Option<Arc<str>>,
+    /// Whether the reply is all that can be sent for a request, as to an HTTP client that accepts only JSON.
+    pub is_reply_only: bool,
     #[cfg(feature = "http-server")]
     pub http_extensions: Option<Arc<http::Extensions>>,
 }
@@ -114,6 +116,10 @@ impl Request {
         Sending(Box::pin(async move {
             let permit =
                 request.client.permit_sending(Message::Plain(Method::Ping)).map_err(InputError::Unaskable)?;
+            request
+                .transport
+                .require_stream("for a ping")
+                .map_err(|error| InputError::Unaskable(error.message))?;
             let timeout = request.config.settings.input_timeout;
             PendingAnswer::send(&request.incoming, &permit, "{}", timeout).wait().await.map(drop)
         }))
@@ -152,9 +158,10 @@ impl Request {
     /// Unlike the other notifications, this one may be sent after the request has ended.
     pub(crate) fn elicitation_complete(&self, id: &str) {
         if let Some(permit) = self.client.permit_notification(Method::ElicitationComplete) {
-            self.incoming
-                .live_outbox()
-                .notify_coalesced(&permit, |params| _ = params.value("elicitationId", id));
+            let incoming = &self.incoming;
+            let outbox =
+                if self.transport.is_reply_only { &incoming.peer.outbox } else { incoming.live_outbox() };
+            outbox.notify_coalesced(&permit, |params| _ = params.value("elicitationId", id));
         }
     }
 
@@ -181,9 +188,9 @@ impl Request {
         tokio::task::coop::consume_budget().await;
     }
 
-    /// Does nothing once the request has been answered or cancelled.
+    /// Does nothing once the request has been answered or cancelled, or if only its reply can be sent.
     fn send_notification(&self, permit: &SendPermit<'_>, params: &str) {
-        if !self.incoming.is_finished() {
+        if !self.incoming.is_finished() && !self.transport.is_reply_only {
             self.incoming.outbox.notify(permit, |members| _ = members.merge(params));
         }
     }
@@ -191,10 +198,17 @@ impl Request {
 
 impl TransportInfo {
     pub(crate) fn with_caller(caller: String) -> Self {
-        TransportInfo {
-            caller: Some(caller.into()),
-            #[cfg(feature = "http-server")]
-            http_extensions: None,
+        TransportInfo { caller: Some(caller.into()), ..TransportInfo::default() }
+    }
+
+    /// Fails unless messages can be sent before the reply. `purpose` says what they are needed for.
+    pub(crate) fn require_stream(&self, purpose: &str) -> Result<(), RpcError> {
+        if !self.is_reply_only {
+            return Ok(());
         }
+        let message = format_args!(
+            "this request needs an event stream {purpose}; send `Accept: application/json, text/event-stream`"
+        );
+        Err(RpcError::new(RpcError::INVALID_REQUEST, message))
     }
 }

@@ -5,6 +5,7 @@ use serde::Serialize;
 use super::{Era, Request};
 use crate::Capability;
 use crate::caps::ElicitationUrl;
+use crate::connection::Outbox;
 use crate::negotiation::Message;
 use crate::protocol::method::Method;
 use crate::protocol::{CallToolResult, Content, RpcError, Shape};
@@ -60,6 +61,21 @@ impl Reply<'_> {
             Message::Input { method: Method::Elicit, sub_flags: [Some(ElicitationUrl::NAME), None] };
         matches!(self.0.client.era, Era::Handshake { .. }) && self.0.client.gate().send(elicitation).is_ok()
     }
+}
+
+/// Reserves room for `reply` in the budget of `outbox`. If there is none, the reply becomes a short error.
+pub(crate) fn within_budget(reply: Result<String, RpcError>, outbox: &Outbox) -> Result<String, RpcError> {
+    let bytes = match &reply {
+        Ok(result) => result.len(),
+        Err(error) => error.message.len() + error.data.as_ref().map_or(0, |data| data.as_str().len()),
+    };
+    if outbox.try_reserve(bytes) {
+        return reply;
+    }
+    Err(RpcError::internal(format_args!(
+        "the request has run, but its reply of {bytes} bytes was dropped because the server is at its limit \
+         `held_bytes`; if it is safe to repeat, try again later"
+    )))
 }
 
 /// Serializes `value` without the fields that `revision` lacks.

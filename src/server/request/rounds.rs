@@ -29,8 +29,9 @@ impl InputRounds<'_> {
     }
 
     /// Sends the open questions to a client of the handshake era, and stores its answers.
-    pub(crate) async fn ask_client(self) {
-        let Request { incoming, inputs, config, .. } = self.0;
+    pub(crate) async fn ask_client(self) -> Result<(), RpcError> {
+        let Request { incoming, inputs, config, transport, .. } = self.0;
+        transport.require_stream("to ask the client for input")?;
         incoming.outbox.wait_for_room().await;
         let (questions, timeout) = (lock(inputs).take_questions(), config.settings.input_timeout);
         // All of them are sent before any answer is awaited.
@@ -46,6 +47,7 @@ impl InputRounds<'_> {
             };
             lock(inputs).store_outcome(id, outcome);
         }
+        Ok(())
     }
 
     /// The result that asks a stateless client the open questions, and gives it our sealed state.

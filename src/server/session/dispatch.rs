@@ -5,14 +5,15 @@ use std::sync::{Arc, Mutex};
 
 use super::Session;
 use super::listen::Listen;
-use crate::connection::Responder;
+use crate::connection::{Outbox, Responder};
 use crate::negotiation::{ReceivePermit, Received};
 use crate::protocol::method::Method;
 use crate::protocol::{LogLevel, Prompt, Reference, RpcError, Tool};
 use crate::server::handler::Handler;
-use crate::server::registry::{Item, Lists, PageStart};
+use crate::server::registry::{Cursor, Item, Lists};
 use crate::server::request::{
-    Era, NegotiatedClient, ParsedRequest, Reporting, Request, TransportInfo, parse_log_level, required_string,
+    Era, NegotiatedClient, ParsedRequest, Reporting, Request, TransportInfo, parse_log_level,
+    required_string, within_budget,
 };
 use crate::server::state::ServerState;
 use crate::sync::lock;
@@ -21,6 +22,8 @@ use crate::sync::lock;
 pub(super) struct Dispatcher<'a> {
     pub session: &'a Session,
     pub transport: &'a TransportInfo,
+    /// Where the reply goes.
+    pub outbox: &'a Outbox,
     pub client: Arc<NegotiatedClient>,
     pub request: &'a ParsedRequest<'a>,
 }
@@ -36,7 +39,7 @@ enum Action {
 /// The work of a request's task.
 enum Job {
     Handler(Arc<Handler>, Arguments),
-    List(Arc<ServerState>, Method, PageStart),
+    List(Arc<ServerState>, Method, Option<Box<Cursor>>),
     Listen(Box<Listen>),
 }
 
@@ -50,20 +53,22 @@ enum Arguments {
 impl Dispatcher<'_> {
     pub(super) fn dispatch(self, responder: Responder) {
         let admitted = Reporting::requested_level(self.request.params.meta, &self.client.era)
-            .and_then(|log_level| Ok((self.admit(&responder)?, log_level)));
+            .and_then(|log_level| Ok((self.admit()?, log_level)));
         match admitted {
-            Ok(((_, Action::Reply(result)), _)) => responder.reply(Ok(&result)),
+            Ok(((_, Action::Reply(result)), _)) => {
+                responder.reply(within_budget(Ok(result), self.outbox).as_deref())
+            }
             Ok(((permit, Action::Spawn(job)), log_level)) => self.spawn(permit, job, log_level, responder),
             Err(error) => responder.reply(Err(&self.client.translate_error(error))),
         }
     }
 
     /// Asks the gate, and then finds what answers the request.
-    fn admit(&self, responder: &Responder) -> Result<(ReceivePermit, Action), RpcError> {
+    fn admit(&self) -> Result<(ReceivePermit, Action), RpcError> {
         let ParsedRequest { name, method, .. } = *self.request;
         if let Some(method) = method.filter(|method| !method.is_notification()) {
             let permit = self.client.permit_request(name, Received::Core(method))?;
-            let action = self.core_action(&permit, method, responder)?;
+            let action = self.core_action(&permit, method)?;
             return Ok((permit, action));
         }
         let found =
@@ -72,12 +77,7 @@ impl Dispatcher<'_> {
         Ok((permit, self.run_with_all_params(&found.handler)))
     }
 
-    fn core_action(
-        &self,
-        permit: &ReceivePermit,
-        method: Method,
-        responder: &Responder,
-    ) -> Result<Action, RpcError> {
+    fn core_action(&self, permit: &ReceivePermit, method: Method) -> Result<Action, RpcError> {
         let params = &self.request.params;
         match method {
             Method::ToolsCall => self.run_named::<Tool>(),
@@ -88,13 +88,15 @@ impl Dispatcher<'_> {
                 Ok(Action::Spawn(Job::Handler(handler, Arguments::Owned(variables))))
             }
             Method::ToolsList | Method::PromptsList | Method::TemplatesList | Method::ResourcesList => {
-                self.list(permit, method, responder)
+                self.list(permit, method)
             }
             Method::Complete => self.complete(),
             Method::SetLevel => self.set_level(permit),
             Method::Subscribe | Method::Unsubscribe => self.change_subscription(permit, method),
             Method::Listen => {
-                let listen = Listen::accept(permit, self.server(), &self.client, params.notifications)?;
+                self.transport.require_stream("for its notifications")?;
+                let listen =
+                    Listen::accept(permit, self.server(), &self.client, self.request, self.outbox.budget())?;
                 Ok(Action::Spawn(Job::Listen(Box::new(listen))))
             }
             Method::Discover => Ok(self.discover(permit)),
@@ -127,18 +129,19 @@ impl Dispatcher<'_> {
             }
             // Every arm but the first is boxed, to keep the task of a tool call small.
             move || async move {
-                match job {
+                let reply = match job {
                     Job::Handler(handler, Arguments::InParams(range)) => {
                         handler.respond(&request, &request.json[range]).await
                     }
                     Job::Handler(handler, Arguments::Owned(json)) => {
                         Box::pin(handler.respond(&request, &json)).await
                     }
-                    Job::List(server, method, start) => {
-                        Box::pin(list_page(&server, &request, method, start)).await
+                    Job::List(server, method, cursor) => {
+                        Box::pin(list_page(&server, &request, method, cursor.as_deref())).await
                     }
                     Job::Listen(mut listen) => Ok(Box::pin(listen.run(&request)).await),
-                }
+                };
+                within_budget(reply, &request.incoming.outbox)
             }
         });
     }
@@ -157,20 +160,15 @@ impl Dispatcher<'_> {
         Action::Spawn(Job::Handler(Arc::clone(handler), Arguments::InParams(0..self.request.json.len())))
     }
 
-    fn list(
-        &self,
-        permit: &ReceivePermit,
-        method: Method,
-        responder: &Responder,
-    ) -> Result<Action, RpcError> {
-        let (server, start) = (self.server(), PageStart::parse(self.request.params.cursor)?);
+    fn list(&self, permit: &ReceivePermit, method: Method) -> Result<Action, RpcError> {
+        let (server, cursor) = (self.server(), self.request.params.cursor.map(Cursor::parse).transpose()?);
         // `resources/list` may run handlers. The other lists can be large, so if the client is not
         // reading, they too go to a task, which waits for room in the outbox.
-        if method == Method::ResourcesList || responder.is_outbox_full() {
-            return Ok(Action::Spawn(Job::List(Arc::clone(server), method, start)));
+        if method == Method::ResourcesList || self.outbox.overflow().is_some() {
+            return Ok(Action::Spawn(Job::List(Arc::clone(server), method, cursor.map(Box::new))));
         }
         let lists = Lists::new(permit, &server.registry, &server.config.settings, &self.client);
-        lists.catalog_page(method, start).map(Action::Reply)
+        lists.catalog_page(method, cursor.as_ref()).map(Action::Reply)
     }
 
     fn complete(&self) -> Result<Action, RpcError> {
@@ -249,11 +247,11 @@ async fn list_page(
     server: &ServerState,
     request: &Arc<Request>,
     method: Method,
-    start: PageStart,
+    cursor: Option<&Cursor>,
 ) -> Result<String, RpcError> {
     let lists = Lists::new(&request.permit, &server.registry, &server.config.settings, &request.client);
     match method {
-        Method::ResourcesList => lists.resources_page(request, start).await,
-        _ => lists.catalog_page(method, start),
+        Method::ResourcesList => lists.resources_page(request, cursor).await,
+        _ => lists.catalog_page(method, cursor),
     }
 }

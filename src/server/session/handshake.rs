@@ -9,6 +9,7 @@ use crate::connection::{Peer, Responder};
 use crate::negotiation::ReceivePermit;
 use crate::protocol::method::Method;
 use crate::protocol::{InitializeResult, RawJson, RpcError};
+use crate::server::input::fingerprint;
 use crate::server::registry::{Subscriber, Subscription};
 use crate::server::request::NegotiatedClient;
 use crate::server::state::ServerState;
@@ -20,8 +21,8 @@ const NOTIFICATIONS: [Method; 4] =
 pub(super) struct Handshake {
     pub client: Arc<NegotiatedClient>,
     pub subscription: Subscription,
-    /// The parameters and the result of `initialize`, in case the client repeats it.
-    params: Value,
+    /// A hash of the parameters of `initialize`, and its result, in case the client repeats it.
+    params_hash: String,
     result: String,
     /// Whether `notifications/initialized` has come, or its absence has been logged.
     is_finished: AtomicBool,
@@ -44,19 +45,31 @@ impl Handshake {
         let result = RawJson::of(&result).to_string();
 
         let permits = NOTIFICATIONS.into_iter().filter_map(|method| client.permit_notification(method));
-        let subscriber = Subscriber::new(peer.outbox.clone(), None, permits.collect());
+        let charge = peer.outbox.budget().long_lived_charge();
+        let subscriber = Subscriber::new(peer.outbox.clone(), None, permits.collect(), charge);
         let subscribers = &server.registry.catalog.subscribers;
         let subscription = subscribers.register(permit, subscriber, &[], |_| responder.reply(Ok(&result)));
-        Handshake { client, subscription, params, result, is_finished: AtomicBool::new(false) }
+        Handshake {
+            client,
+            subscription,
+            params_hash: hash(params),
+            result,
+            is_finished: AtomicBool::new(false),
+        }
     }
 
     /// The reply to a second `initialize`. It succeeds only with the same parameters as the first.
-    pub(super) fn repeat(&self, params: &Value) -> Result<String, RpcError> {
-        if self.params != *params {
+    pub(super) fn repeat(&self, params: Value) -> Result<String, RpcError> {
+        if self.params_hash != hash(params) {
             let message = "this session is initialized already; to change anything, open another";
             return Err(RpcError::new(RpcError::INVALID_REQUEST, message));
         }
         Ok(self.result.clone())
+    }
+
+    /// Estimates the memory that this keeps, apart from the subscriptions.
+    pub(super) fn retained_bytes(&self) -> usize {
+        self.client.retained_bytes + self.result.len()
     }
 
     /// Notes that `notifications/initialized` has come.
@@ -72,4 +85,9 @@ impl Handshake {
             );
         }
     }
+}
+
+fn hash(mut params: Value) -> String {
+    crate::policy::make_canonical(&mut params);
+    fingerprint(&[&params.to_string()])
 }

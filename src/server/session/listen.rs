@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use crate::capability::revision::RevisionRange;
 use crate::caps::ClientTasksExtension;
+use crate::connection::{Budget, Charge};
 use crate::json::ObjectWriter;
 use crate::negotiation::{ReceivePermit, Requirement, SendPermit};
 use crate::protocol::method::Method;
 use crate::protocol::{RawJson, ResultType, RpcError, SubscriptionFilter, meta_key};
 use crate::server::registry::{Subscriber, Subscription};
-use crate::server::request::{NegotiatedClient, Request};
+use crate::server::request::{NegotiatedClient, ParsedRequest, Request};
 use crate::server::state::ServerState;
 
 /// A `subscriptions/listen` request that has been accepted.
@@ -20,20 +21,22 @@ pub(super) struct Listen {
     /// A permit for the acknowledgement, and one for each notification in `filter`.
     permits: Vec<SendPermit<'static>>,
     subscription: Option<Subscription>,
+    _charge: Charge,
 }
 
 impl Listen {
-    /// `filter` is the request's `notifications`, as JSON text. What the server does not advertise
-    /// is left out.
+    /// Reads the request's filter, and leaves out what the server does not advertise.
     pub(super) fn accept(
         _: &ReceivePermit,
         server: &Arc<ServerState>,
         client: &NegotiatedClient,
-        filter: Option<&str>,
+        request: &ParsedRequest<'_>,
+        budget: Budget,
     ) -> Result<Self, RpcError> {
-        let asked: SubscriptionFilter = serde_json::from_str(filter.unwrap_or("null")).map_err(|_| {
-            RpcError::invalid_params("`notifications` must be an object that says what to listen for")
-        })?;
+        let asked: SubscriptionFilter = serde_json::from_str(request.params.notifications.unwrap_or("null"))
+            .map_err(|_| {
+                RpcError::invalid_params("`notifications` must be an object that says what to listen for")
+            })?;
         if asked.task_ids.is_some() {
             let unmet =
                 client.gate().unmet_by_client(RevisionRange::ALL, &Requirement::of::<ClientTasksExtension>());
@@ -53,13 +56,13 @@ impl Listen {
         filter.resource_subscriptions =
             asked.resource_subscriptions.filter(|_| permit(Method::ResourceUpdated));
 
-        let listen = Listen { server: Arc::clone(server), filter, permits, subscription: None };
-        Subscriber::check_uris(
-            listen.uris().len(),
-            listen.uris(),
-            server.config.settings.limits.subscriptions,
-        )?;
-        Ok(listen)
+        let uris = filter.resource_subscriptions.as_deref().unwrap_or_default();
+        Subscriber::check_uris(uris.len(), uris, server.config.settings.limits.subscriptions)?;
+        // Each URI is kept in the request's text, in the filter, and by the subscriber.
+        let uri_bytes = uris.iter().map(|uri| uri.len() + Subscriber::uri_bytes(uri)).sum::<usize>();
+        let mut charge = budget.long_lived_charge();
+        Subscriber::charge(&mut charge, request.json.len() + client.retained_bytes + uri_bytes)?;
+        Ok(Listen { server: Arc::clone(server), filter, permits, subscription: None, _charge: charge })
     }
 
     /// How many subscriptions this counts as, against the client's limit.
@@ -73,7 +76,12 @@ impl Listen {
             return;
         }
         let (incoming, permits) = (&request.incoming, std::mem::take(&mut self.permits));
-        let subscriber = Subscriber::new(incoming.outbox.clone(), Some(RawJson::of(&incoming.id)), permits);
+        let subscriber = Subscriber::new(
+            incoming.outbox.clone(),
+            Some(RawJson::of(&incoming.id)),
+            permits,
+            Charge::default(),
+        );
         let subscribers = &self.server.registry.catalog.subscribers;
         self.subscription =
             Some(subscribers.register(&request.permit, subscriber, self.uris(), |subscriber| {

@@ -58,6 +58,11 @@ impl Session {
         self.handshake.get().is_some()
     }
 
+    /// Estimates the memory that an idle session keeps, apart from its subscriptions and its outbox.
+    pub(crate) fn retained_bytes(&self) -> usize {
+        size_of::<Session>() + size_of::<Peer>() + self.handshake.get().map_or(0, Handshake::retained_bytes)
+    }
+
     /// The client that a stateless request describes in its `_meta`.
     pub(crate) fn stateless_client(&self, meta: Meta<'_>) -> Result<Arc<NegotiatedClient>, RpcError> {
         let client = match self.stateless_clients.find(meta) {
@@ -107,7 +112,7 @@ impl Session {
         let mut params: Value = serde_json::from_str(json).unwrap_or_default();
         params.as_object_mut().map(|params| params.remove("_meta"));
         if let Some(handshake) = self.handshake.get() {
-            return responder.reply(handshake.repeat(&params).as_deref());
+            return responder.reply(handshake.repeat(params).as_deref());
         }
         match self.negotiator().handshake(&params) {
             Ok((client, permit)) => {

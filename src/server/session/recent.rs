@@ -6,8 +6,8 @@ use std::sync::{Arc, Mutex};
 use crate::server::request::{Meta, NegotiatedClient};
 use crate::sync::lock;
 
-/// The limit on the size of all keys together, not counting the newest.
-const MAX_KEY_BYTES: usize = 1 << 20;
+/// The limit on the memory of one cached client of an endpoint, and on that of all the others together.
+const MAX_CACHED_BYTES: usize = 2 << 20;
 
 /// Where a session keeps its stateless clients.
 pub(super) enum ClientCache {
@@ -31,7 +31,10 @@ impl ClientCache {
     }
 
     pub(super) fn insert(&self, meta: Meta<'_>, client: &Arc<NegotiatedClient>) {
-        self.recent().insert(meta.client_description(), client);
+        let key = meta.client_description();
+        if matches!(self, ClientCache::Connection(_)) || entry_bytes(&key, client) <= MAX_CACHED_BYTES {
+            self.recent().insert(key, client);
+        }
     }
 
     /// Finds or negotiates the client of a notification. That does not make it the [`last`](Self::last).
@@ -81,10 +84,14 @@ impl RecentClients {
     fn insert(&self, key: [&str; 3], client: &Arc<NegotiatedClient>) {
         let (mut clients, mut bytes) = (lock(&self.clients), 0);
         clients.truncate(self.capacity.saturating_sub(1));
-        clients.retain(|(known, _)| {
-            bytes += known.iter().map(String::len).sum::<usize>();
-            bytes <= MAX_KEY_BYTES
+        clients.retain(|(known, client)| {
+            bytes += entry_bytes(known, client);
+            bytes <= MAX_CACHED_BYTES
         });
         clients.push_front((key.map(str::to_owned), Arc::clone(client)));
     }
+}
+
+fn entry_bytes(key: &[impl AsRef<str>], client: &NegotiatedClient) -> usize {
+    key.iter().map(|part| part.as_ref().len()).sum::<usize>() + client.retained_bytes
 }

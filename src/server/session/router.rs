@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Session;
 use super::dispatch::Dispatcher;
-use crate::connection::{MessageHandler, Responder};
+use crate::connection::{MessageHandler, Outbox, Responder};
 use crate::protocol::RpcError;
 use crate::protocol::method::Method;
 use crate::server::request::{NegotiatedClient, Params, ParsedRequest, TransportInfo};
@@ -12,12 +12,14 @@ use crate::server::request::{NegotiatedClient, Params, ParsedRequest, TransportI
 /// Receives the messages that one sender, as the transport knows it, sends to a session.
 pub(crate) struct Router<'a> {
     pub session: &'a Session,
-    pub transport: TransportInfo,
+    transport: TransportInfo,
+    /// Where the replies go.
+    pub outbox: &'a Outbox,
 }
 
 impl<'a> Router<'a> {
-    pub(crate) fn new(session: &'a Session, transport: TransportInfo) -> Self {
-        Router { session, transport }
+    pub(crate) fn new(session: &'a Session, transport: TransportInfo, outbox: &'a Outbox) -> Self {
+        Router { session, transport, outbox }
     }
 
     /// Answers a request in the era that it belongs to.
@@ -45,7 +47,14 @@ impl<'a> Router<'a> {
         request: &ParsedRequest<'_>,
         responder: Responder,
     ) {
-        Dispatcher { session: self.session, transport: &self.transport, client, request }.dispatch(responder);
+        Dispatcher {
+            session: self.session,
+            transport: &self.transport,
+            outbox: self.outbox,
+            client,
+            request,
+        }
+        .dispatch(responder);
     }
 
     /// Whether to treat `request` as stateless. Before `initialize`, nearly every request is, so that
