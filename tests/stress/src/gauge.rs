@@ -2,6 +2,7 @@
 
 use std::alloc::System;
 use std::fs;
+use std::time::Duration;
 
 use stats_alloc::{INSTRUMENTED_SYSTEM, Stats, StatsAlloc};
 
@@ -17,6 +18,17 @@ pub fn heap_bytes() -> usize {
     stats.bytes_allocated.saturating_sub(stats.bytes_deallocated)
 }
 
+/// The time for which this process's threads have run. Unlike the clock, it does not count waiting for a core.
+pub fn cpu_time() -> Duration {
+    // The kernel brings a running thread's figure up to date when it stops running.
+    std::thread::sleep(Duration::from_millis(1));
+    let nanoseconds = |thread: fs::DirEntry| {
+        let stat = fs::read_to_string(thread.path().join("schedstat")).expect("Linux's /proc");
+        stat.split(' ').next().unwrap().parse::<u64>().unwrap()
+    };
+    Duration::from_nanos(fs::read_dir("/proc/self/task").unwrap().flatten().map(nanoseconds).sum())
+}
+
 /// Checks the most memory that has been resident: the program, the library and the scripted peer together.
 #[track_caller]
 pub fn peak_under(most_mib: u32) -> String {
@@ -30,7 +42,7 @@ pub fn peak_under(most_mib: u32) -> String {
 #[derive(Debug, PartialEq)]
 pub struct Held {
     tasks: usize,
-    descriptors: usize,
+    pub descriptors: usize,
     /// Zombies too.
     children: usize,
 }
@@ -55,7 +67,7 @@ impl Held {
             if Held::now() == *self {
                 return;
             }
-            tokio::time::sleep(std::time::Duration::from_millis(50)).await;
+            tokio::time::sleep(Duration::from_millis(50)).await;
         }
         assert_eq!(Held::now(), *self);
     }

@@ -10,6 +10,8 @@ mod kill;
 mod leak;
 mod peers;
 mod scale;
+mod server_scale;
+mod stall;
 
 use std::pin::Pin;
 use std::process::{ExitCode, Stdio};
@@ -39,11 +41,24 @@ const SCENARIOS: &[(&str, Scenario)] = &[
     ("kill-child", || Box::pin(kill::child())),
     ("scale-tools", || Box::pin(scale::tools())),
     ("scale-namesakes", || Box::pin(scale::namesakes())),
+    ("scale-subscriptions", || Box::pin(server_scale::subscriptions())),
+    ("scale-resource-pages", || Box::pin(server_scale::resource_pages())),
+    ("scale-changing-pages", || Box::pin(server_scale::changing_pages())),
     ("http-flood-server", || Box::pin(http::flood_server())),
     ("http-flood-client", || Box::pin(http::flood_client())),
     ("http-huge-request", || Box::pin(http::huge_request())),
     ("http-huge-reply", || Box::pin(http::huge_reply())),
     ("http-crowd", || Box::pin(http::crowd())),
+    ("stall-readers-1x", || Box::pin(stall::readers(1))),
+    ("stall-readers-10x", || Box::pin(stall::readers(10))),
+    ("stall-replies-1x", || Box::pin(stall::replies(1))),
+    ("stall-replies-10x", || Box::pin(stall::replies(10))),
+    ("stall-streams-1x", || Box::pin(stall::streams(1))),
+    ("stall-streams-10x", || Box::pin(stall::streams(10))),
+    ("stall-sessions-1x", || Box::pin(stall::sessions(1))),
+    ("stall-sessions-10x", || Box::pin(stall::sessions(10))),
+    ("stall-bodies-1x", || Box::pin(stall::bodies(1))),
+    ("stall-bodies-10x", || Box::pin(stall::bodies(10))),
 ];
 
 #[tokio::main(worker_threads = 2)]
@@ -83,7 +98,7 @@ async fn run_matching(words: &[&str]) -> ExitCode {
                 ("FAILED", cause)
             }
         };
-        println!("{verdict:6} {name:18} {:5.1} s  {text}", began.elapsed().as_secs_f64());
+        println!("{verdict:6} {name:20} {:5.1} s  {text}", began.elapsed().as_secs_f64());
     }
     code
 }
