@@ -2,10 +2,14 @@
 
 use std::sync::mpsc;
 
-use mcp_typestate::caps::{ElicitationForm, Resources, Tools, ToolsListChanged};
-use mcp_typestate::protocol::{Completion, Content, CreateMessageParams, Object, SamplingContent, TaskState};
+use mcp_typestate::caps::{ElicitationForm, Resources, SamplingTools, Tools, ToolsListChanged};
+use mcp_typestate::extension::ExtensionNotification;
+use mcp_typestate::protocol::{
+    Completion, Content, CreateMessageParams, CreateMessageResult, Object, SamplingContent, TaskState,
+};
 use mcp_typestate::server::{Context, Elicited, NoArguments};
 use mcp_typestate::{Client, Error, Limits, Server};
+use search_extension::{Scanned, Search};
 use serde_json::{Value, json};
 
 use crate::support::{Fake, Raw, client, greeting, line, result, settle, tool};
@@ -330,4 +334,36 @@ async fn only_a_client_reads_several_messages_on_one_line() {
     let mut raw = Raw::initialized(&server(), "2025-11-25", json!({})).await;
     raw.write(r#"{"jsonrpc":"2.0","id":1,"method":"ping"}"#.repeat(2) + "\n").await;
     assert_eq!(raw.next().await["error"]["code"], -32700);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_extensions_types_get_a_whole_number_however_it_is_written() {
+    let fake = Fake::stateless(json!({"extensions": {"com.example/search": {"mostHits": 5.0}}}));
+    let (report, reports) = mpsc::channel();
+    let builder = client().on_notification(move |Scanned { count }| report.send(count).unwrap());
+    let client = builder.connect::<Search>(fake.start()).await.unwrap();
+    assert_eq!(client.settings::<Search>().unwrap().most_hits, 5);
+    fake.send(json!({"method": Scanned::METHOD.as_str(), "params": {"count": 3.0}})).await;
+    assert_eq!(reports.try_recv(), Ok(3));
+}
+
+#[tokio::test(start_paused = true)]
+async fn before_2026_a_sampling_handler_sees_null_structured_content_as_absent() {
+    let fake = Fake::handshake(json!({"tools": {}}));
+    let repeat = |params: CreateMessageParams| async move {
+        Ok(CreateMessageResult::from_text(
+            serde_json::to_string(&params.messages[1].content).unwrap(),
+            "model",
+        ))
+    };
+    let _client =
+        client().on_sampling_with(SamplingTools, repeat).connect::<Tools>(fake.start()).await.unwrap();
+    let messages = json!([
+        {"role": "assistant", "content": {"type": "tool_use", "id": "a", "name": "t", "input": {}}},
+        {"role": "user", "content": {"type": "tool_result", "toolUseId": "a", "structuredContent": null}},
+    ]);
+    let params = json!({"messages": messages, "maxTokens": 10.0});
+    fake.send(json!({"id": "s", "method": "sampling/createMessage", "params": params})).await;
+    let seen = &fake.log.reply_to("s")["result"]["content"]["text"];
+    assert_eq!(seen, r#"{"type":"tool_result","toolUseId":"a","content":[]}"#);
 }
