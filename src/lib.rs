@@ -95,11 +95,11 @@ pub use lock::{Lock, LockError};
 ///
 /// | Option | Meaning |
 /// |---|---|
-/// | `extension = "vendor.prefix/name"` | an entry of `extensions`, which exists from 2026-07-28 |
+/// | `extension = "vendor.prefix/name"` | an entry of `extensions`; from 2026-07-28 unless `since` is given |
 /// | `experimental = "name"` | an entry of `experimental`, which every revision has |
 /// | `side = server` or `side = client` | who advertises it; the server unless given |
 /// | `settings = Type` | the object that is advertised with it; any object unless given |
-/// | `since = V2025_06_18`, `until = V2025_11_25` | its first and last revision, if it has fewer |
+/// | `since = V2025_06_18`, `until = V2025_11_25` | its first and last revision; an earlier `since` puts an extension in `initialize` too |
 ///
 /// The [`extension`] module shows how to give it requests and notifications.
 pub use mcp_typestate_macros::Capability;

@@ -316,6 +316,12 @@ fn the_markers_are_the_capabilities_of_the_specification() {
 
     // 2025-06-18 has no key `form`: there, `elicitation` itself means forms.
     let implied_form = (facts(&CapabilityInfo::of::<ElicitationForm>()), Revision::V2025_06_18);
-    assert_eq!(ours.difference(&specified).collect::<Vec<_>>(), [&implied_form]);
+    let mut exceptions = BTreeSet::from([implied_form]);
+    // The schemas of the handshake era have no `extensions`, but SEP-2133 puts it in `initialize`.
+    for info in [CapabilityInfo::of::<Extensions>(), CapabilityInfo::of::<caps::ClientExtensions>()] {
+        let revisions = Revision::ALL.iter().filter(|revision| revision.has_handshake());
+        exceptions.extend(revisions.map(|revision| (facts(&info), *revision)));
+    }
+    assert_eq!(&ours - &specified, exceptions);
     assert_eq!(specified.difference(&ours).next(), None);
 }

@@ -3,6 +3,10 @@
 use crate::path;
 use crate::revision::Revision;
 
+/// The first revision whose schema has `extensions`. An extension's marker begins here unless it says
+/// otherwise, so that a program advertises an extension in `initialize` only if its author chose to.
+pub const EXTENSIONS_IN_SCHEMA: Revision = Revision::V2026_07_28;
+
 /// One row of the table.
 #[derive(Debug)]
 pub struct CoreCapability {
@@ -116,8 +120,10 @@ table! {
     Completions = server object "completions", V2025_03_26..;
     /// the server has capabilities outside the specification.
     Experimental = server object "experimental", V2024_11_05..;
-    /// the server has extensions. From 2026-07-28.
-    Extensions = server object "extensions", V2026_07_28..;
+    /// the server has extensions.
+    ///
+    /// Only the schema of 2026-07-28 has this key, but SEP-2133 also puts it in `initialize`.
+    Extensions = server object "extensions", V2024_11_05..;
     /// the server may run a tool call as a task. From 2026-07-28.
     TasksExtension: Extensions = server object "extensions.io.modelcontextprotocol/tasks", V2026_07_28..;
     /// the server hosts tasks. Only in 2025-11-25.
@@ -154,8 +160,10 @@ table! {
     ElicitationUrl: Elicitation = client object "elicitation.url", V2025_11_25..;
     /// the client has capabilities outside the specification.
     ClientExperimental = client object "experimental", V2024_11_05..;
-    /// the client has extensions. From 2026-07-28.
-    ClientExtensions = client object "extensions", V2026_07_28..;
+    /// the client has extensions.
+    ///
+    /// Only the schema of 2026-07-28 has this key, but SEP-2133 also puts it in `initialize`.
+    ClientExtensions = client object "extensions", V2024_11_05..;
     /// the client accepts a task in answer to a tool call. From 2026-07-28.
     ClientTasksExtension: ClientExtensions = client object "extensions.io.modelcontextprotocol/tasks", V2026_07_28..;
     /// the client hosts tasks. Only in 2025-11-25.

@@ -92,7 +92,7 @@ impl<D> Advertises<()> for D {}
 #[diagnostic::on_unimplemented(
     message = "the capability `{X}` does not exist in `{Self}`",
     label = "choose a revision that has it, or remove `{X}` from this set",
-    note = "`extensions` exist only from 2026-07-28 on; `experimental` capabilities exist in every revision",
+    note = "the marker of an extension begins at 2026-07-28, unless it has an option such as `since = V2024_11_05`",
     note = "if the revision is generic, check it first with `.try_revision::<..>()`, or require `Provable` of this set"
 )]
 pub trait Defines<X, Origin = Core> {}

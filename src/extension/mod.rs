@@ -2,7 +2,11 @@
 //!
 //! A marker that derives [`Capability`](macro@crate::Capability) names an entry of `extensions` or
 //! `experimental`. Its messages are gated by it like the specification's own: the side that has the
-//! capability is the one that receives them, and installing a handler advertises it.
+//! capability is the one that receives them, and installing a handler advertises it. That capability
+//! is their only gate: a policy's rules for tools, prompts and resources do not apply to them.
+//!
+//! An extension's marker begins at 2026-07-28. With `since = V2024_11_05`, it is also advertised and
+//! proven in `initialize`.
 //!
 //! ```
 //! use mcp_typestate::extension::{ExtensionMethod, ExtensionRequest};
@@ -31,11 +35,13 @@
 //! ```
 
 mod message;
+mod reserved;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub(crate) use message::{params, parse};
+pub(crate) use reserved::is_reserved;
 
 use crate::{Capability, ServerSide};
 
@@ -73,9 +79,8 @@ pub trait ExtensionNotification: Serialize + DeserializeOwned + Send + 'static {
 
 /// The name of an extension's request or notification, which is never that of a core method.
 ///
-/// Reserved, in any case of letters, are `initialize`, `ping`, and all that begins with `rpc.` or
-/// with a word that the specification's methods begin with, such as `tools/`, also behind
-/// `notifications/`.
+/// Reserved, in any case of letters, are the methods of every revision and of the tasks extension, and
+/// all that begins with `rpc.`. Any other name is free, such as `resources/directory/read`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct ExtensionMethod(&'static str);
 
@@ -115,63 +120,27 @@ impl ExtensionMethod {
     }
 }
 
-/// The first words of the specification's methods, with and without `notifications/` before them.
-const CORE_WORDS: [&str; 18] = [
-    "cancelled",
-    "completion",
-    "elicitation",
-    "initialize",
-    "initialized",
-    "logging",
-    "message",
-    "notifications",
-    "ping",
-    "progress",
-    "prompts",
-    "resources",
-    "roots",
-    "sampling",
-    "server",
-    "subscriptions",
-    "tasks",
-    "tools",
-];
-
-pub(crate) const fn is_reserved(name: &str) -> bool {
-    let name = match after(name.as_bytes(), "notifications/") {
-        Some(rest) => rest,
-        None => name.as_bytes(),
-    };
-    let mut words = CORE_WORDS.as_slice();
-    while let [word, others @ ..] = words {
-        if matches!(after(name, word), Some([] | [b'/', ..])) {
-            return true;
-        }
-        words = others;
-    }
-    after(name, "rpc.").is_some()
-}
-
-/// What follows `prefix` in `text`, in any case of letters.
-const fn after<'a>(text: &'a [u8], prefix: &str) -> Option<&'a [u8]> {
-    match text.split_at_checked(prefix.len()) {
-        Some((start, rest)) if start.eq_ignore_ascii_case(prefix.as_bytes()) => Some(rest),
-        _ => None,
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::ExtensionMethod;
 
     #[test]
     fn lookalikes_of_core_methods_are_reserved() {
-        for name in
-            ["Tools/Call", "tools/anything", "tools/call ", "rpc.discover", "", "ping\n", "toolſ/call"]
-        {
+        for name in ["Tools/Call", "tools/call ", "rpc.discover", "RPC.x", "", "ping\n", "toolſ/call"] {
             assert_eq!(ExtensionMethod::new(name), None, "{name:?}");
         }
-        for name in ["com.example/search", "toolshed/open", "notifications/com.example/indexed"] {
+    }
+
+    #[test]
+    fn only_real_core_methods_are_reserved() {
+        for name in [
+            "com.example/search",
+            "toolshed/open",
+            "notifications/com.example/indexed",
+            "resources/directory/read",
+            "tools/anything",
+            "notifications/resources/directory/changed",
+        ] {
             assert_eq!(ExtensionMethod::new(name).map(ExtensionMethod::as_str), Some(name));
         }
     }

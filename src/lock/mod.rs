@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 pub use format::LockError;
 
-use crate::capability::path::{ancestors, revisions};
+use crate::capability::path::{ancestors, is_extension, revisions};
 use crate::negotiation::{Change, Drift, ItemKind, Record};
 use crate::policy::{Allowlist, Definition};
 use crate::protocol::Tool;
@@ -67,15 +67,20 @@ impl Lock {
     /// `approve` is asked about each tool that is not approved in its current form. If it says no, a new
     /// tool is declined, and a changed one keeps its old definition and so stays withheld. New
     /// capabilities are declined. What the server no longer has stays until it is declined,
-    /// except for a capability that the revision does not have.
+    /// except for a capability that the revision does not have, and for an extension that the server
+    /// does not offer in the handshake to which the lock moves.
     pub fn update(&mut self, record: &Record, mut approve: impl FnMut(&Tool) -> bool) {
         self.server.clone_from(&record.server.name);
+        let had_handshake = self.revision.has_handshake();
         self.revision = record.decision.revision.unwrap_or(self.revision);
+        let moves_to_handshake = self.revision.has_handshake() && !had_handshake;
+        let offered = record.offered_capabilities();
         self.capabilities.retain(|name| {
-            revisions(Role::Server, name).is_some_and(|revisions| revisions.contains(self.revision))
+            let is_left_behind = moves_to_handshake && is_extension(name) && !offered.contains(name);
+            let revisions = revisions(Role::Server, name);
+            !is_left_behind && revisions.is_some_and(|revisions| revisions.contains(self.revision))
         });
-        self.declined_capabilities
-            .extend(record.offered_capabilities().difference(&self.capabilities).cloned());
+        self.declined_capabilities.extend(offered.difference(&self.capabilities).cloned());
         let unapproved = record.listed.ambiguous_tools.iter().filter(|name| !self.tools.contains_key(*name));
         self.declined_tools.extend(unapproved.cloned());
         for (name, live) in record.listed.tools.iter().flatten() {
@@ -128,15 +133,17 @@ impl Lock {
     }
 
     /// How the server of `record` differs from this lock. A declined item does not count as drift.
+    ///
+    /// In a handshake, a lock that approves no extension counts as declining them all.
     pub fn drift(&self, record: &Record) -> Vec<Drift> {
         let mut found = Drift::of_revision(Some(self.revision), record);
-        if record.decision.revision.is_some() {
-            found.extend(Drift::of_names(
-                ItemKind::Capability,
-                &self.capabilities,
-                &record.offered_capabilities(),
-                record,
-            ));
+        if let Some(agreed) = record.decision.revision {
+            let mut offered = record.offered_capabilities();
+            // Such a lock may have been written when a handshake had no extensions to decline.
+            if agreed.has_handshake() && !self.capabilities().any(is_extension) {
+                offered.retain(|name| !is_extension(name));
+            }
+            found.extend(Drift::of_names(ItemKind::Capability, &self.capabilities, &offered, record));
             found.extend(Drift::of_tools(&self.tools, record));
         }
         found.retain(|drift| {

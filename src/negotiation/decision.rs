@@ -4,12 +4,14 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
+use super::effective::{in_revision, revisions_of};
 use super::{Effective, ItemKind, Reason, Record, Refusal, Requirement, capabilities};
-use crate::Role;
 use crate::capability::path;
+use crate::caps::Extensions;
 use crate::policy::{Allowlist, OnNew};
 use crate::revision::Revision;
 use crate::text::{Escaped, quoted_list};
+use crate::{Capability, Role};
 
 /// The outcome of a negotiation.
 #[derive(Debug, Clone, PartialEq, Eq, Default, Serialize, Deserialize)]
@@ -167,25 +169,26 @@ fn intersect(
             warnings.push(format!("`{}` was not advertised; the application assumed it", Escaped::new(name)));
         }
     }
+    // A policy or a lock that allows no extension may have been written when a handshake had none, and
+    // so could not decline those that the peer already had. They are withheld, but are not new.
+    let declines_extensions =
+        revision.has_handshake() && !record.policy.allows_capability(side, Extensions::NAME);
     let (mut effective, mut excluded) = (BTreeSet::new(), Vec::new());
     for name in advertised.on {
-        if let Err(refusal) = super::effective::in_revision(&name, path::revisions(side, &name), revision) {
+        if let Err(refusal) = in_revision(&name, revisions_of(record, side, &name), revision) {
             excluded.push(refusal);
         } else if record.policy.allows_capability(side, &name) {
             effective.insert(name);
         } else {
             let list = record.policy.capabilities_of(side);
-            let is_new = !path::ancestors(&name).chain([name.as_str()]).any(|path| list.declines(path));
+            let is_declined = path::ancestors(&name).chain([name.as_str()]).any(|path| list.declines(path))
+                || (declines_extensions && path::is_extension(&name));
+            let is_new = !is_declined;
             excluded
                 .push(Refusal { is_new, ..Refusal::new(ItemKind::Capability, &name, Reason::NotAllowed) });
         }
     }
-    excluded.extend(
-        advertised
-            .unknown
-            .iter()
-            .filter_map(|name| super::effective::in_revision(name, None, revision).err()),
-    );
+    excluded.extend(advertised.unknown.iter().filter_map(|name| in_revision(name, None, revision).err()));
     (effective, excluded)
 }
 

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use mcp_typestate_common::capability::EXTENSIONS_IN_SCHEMA;
+
 use super::{Decision, ItemKind, Reason, Record, Refusal, Requirement};
 use crate::capability::path;
 use crate::capability::revision::RevisionRange;
@@ -51,7 +53,7 @@ impl<'a> Effective<'a> {
             return if allowed { Ok(()) } else { Err(refuse(Reason::NotAllowed)) };
         }
         if let Some(revision) = self.decision.revision {
-            in_revision(name, path::revisions(side, name), revision)?;
+            in_revision(name, revisions_of(self.record, side, name), revision)?;
         }
         let excluded =
             self.decision.excluded.iter().find(|refusal| refusal.name == name && side != self.record.role);
@@ -215,6 +217,15 @@ impl<'a> Effective<'a> {
         let refusal = Refusal::new(ItemKind::Method, name, Reason::NotAllowed);
         Err(refusal.because("a policy cannot judge an unknown method; declare it as an extension's request"))
     }
+}
+
+/// The revisions in which `side` can advertise `name`, by the rules under which `record` was made.
+pub(super) fn revisions_of(record: &Record, side: Role, name: &str) -> Option<RevisionRange> {
+    let mut revisions = path::revisions(side, name)?;
+    if !record.handshake_extensions && path::is_extension(name) {
+        revisions.oldest = Revision::from_common(EXTENSIONS_IN_SCHEMA);
+    }
+    Some(revisions)
 }
 
 pub(super) fn in_revision(

@@ -41,6 +41,10 @@ pub struct Record {
     /// The policy, with what has been approved or pinned during the session.
     pub policy: Policy,
     pub(crate) required: Vec<Requirement>,
+    /// Whether `extensions` counts in a handshake. A stored record that lacks this key was decided
+    /// as if it did not, and must replay to that same decision.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(super) handshake_extensions: bool,
     /// What the server listed.
     pub listed: Listed,
     /// Why the negotiation broke off before there was anything to decide.
@@ -108,7 +112,8 @@ impl Record {
 
     pub(crate) fn new(role: Role, revisions: RevisionRange, policy: Policy) -> Self {
         let accepted = revisions.iter().filter(|revision| policy.revision.is_none_or(|pin| pin == *revision));
-        let revisions = accepted.map(|revision| revision.to_string()).collect::<Vec<_>>();
+        let accepted: Vec<_> = accepted.collect();
+        let revisions = accepted.iter().map(|revision| revision.to_string()).collect::<Vec<_>>();
         let mut errors = policy.errors();
         if let Some(pin) = policy.revision.filter(|_| revisions.is_empty()) {
             errors.push(format!("it pins revision {pin}, which the session's type excludes"));
@@ -121,6 +126,7 @@ impl Record {
             assumed: BTreeSet::new(),
             policy,
             required: Vec::new(),
+            handshake_extensions: accepted.iter().any(|revision| revision.has_handshake()),
             listed: Listed::default(),
             failure: (!errors.is_empty()).then(|| format!("the policy is malformed: {}", errors.join("; "))),
             decision: Decision::default(),

@@ -119,7 +119,9 @@ impl<T, V> ServerBuilder<T, V> {
     }
 
     fn advertise(&mut self, members: Vec<CapabilityInfo>) {
-        self.settings.advertised.extend(members.iter().map(|member| (member.name(), member.revisions())));
+        for member in members {
+            self.settings.advertised.entry(member.name()).or_default().extend(member.revisions().iter());
+        }
     }
 
     /// Keeps an error for `build`, which reports them all together.

@@ -31,8 +31,8 @@ pub(crate) struct Settings {
     pub info: Implementation,
     pub instructions: Option<String>,
     pub limits: Limits,
-    /// Each capability by its wire path, with the revisions in which it exists.
-    pub advertised: BTreeMap<&'static str, RevisionRange>,
+    /// Each capability by its wire path, with the revisions in which one of its markers exists.
+    pub advertised: BTreeMap<&'static str, BTreeSet<Revision>>,
     pub extension_settings: BTreeMap<&'static str, Object>,
     /// The extensions for which `{}` is not a valid value of their settings.
     pub needing_settings: BTreeSet<&'static str>,
@@ -70,7 +70,7 @@ impl Config {
 
     /// The `capabilities` object for `revision`.
     pub(crate) fn advertisement(&self, revision: Revision) -> Object {
-        let existing = self.settings.advertised.iter().filter(|(_, revisions)| revisions.contains(revision));
+        let existing = self.settings.advertised.iter().filter(|(_, revisions)| revisions.contains(&revision));
         // A map such as `extensions` is written only if it has an entry.
         let paths = existing.map(|(name, _)| *name).filter(|name| !path::is_map(name));
         capabilities::write(Role::Server, paths, |name| self.settings.extension_settings.get(name).cloned())

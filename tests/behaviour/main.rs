@@ -16,6 +16,7 @@ mod extension;
 mod flaws;
 mod gate;
 mod handshake;
+mod handshake_extensions;
 mod inputs;
 mod listing;
 mod lock;

@@ -1,6 +1,6 @@
 //! Reads and checks `#[capability(..)]`.
 
-use mcp_typestate_common::capability::{CoreCapability, Side};
+use mcp_typestate_common::capability::{CoreCapability, EXTENSIONS_IN_SCHEMA, Side};
 use mcp_typestate_common::revision::Revision;
 use syn::meta::ParseNestedMeta;
 use syn::{Data, DeriveInput, Error, Fields, Ident, LitStr, Type};
@@ -57,15 +57,15 @@ impl Declaration {
             ));
         };
         let side = options.side.unwrap_or(Side::Server);
-        let earliest = map.capability(side).since;
+        let path = format!("{}.{key}", map.wire_name());
+        let earliest = CoreCapability::find(side, &path).map_or(Revision::OLDEST, |core| core.since);
         let since = match options.since {
             Some((since, name)) if since < earliest => {
-                let first = earliest.date();
-                let message =
-                    format!("`extensions` exists only from {first} on: use `experimental` before that");
+                let message = format!("`{path}` exists only from {} on: remove `since`", earliest.date());
                 return Err(Error::new_spanned(name, message));
             }
             Some((since, _)) => since,
+            None if map == Map::Extensions => EXTENSIONS_IN_SCHEMA,
             None => earliest,
         };
         let until = match options.until {

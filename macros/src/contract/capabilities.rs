@@ -1,6 +1,6 @@
 //! The markers for a lock file's capabilities.
 
-use mcp_typestate_common::capability::{CoreCapability, Side};
+use mcp_typestate_common::capability::{CoreCapability, EXTENSIONS_IN_SCHEMA, Side};
 use mcp_typestate_common::path::ancestors;
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
@@ -46,13 +46,16 @@ pub(super) fn expand(lock: &Lock) -> (Vec<TokenStream>, Option<TokenStream>) {
     for (name, (path, map)) in names::tools(&paths).into_iter().zip(entries) {
         let ident = format_ident!("{name}");
         let doc = format!("The server's capability {}.", docs::code(path));
+        // As with the derive, an extension's marker reaches back to a handshake only where that is asked for.
+        let since =
+            if map.path == "extensions" { lock.revision.min(EXTENSIONS_IN_SCHEMA) } else { map.since };
         let marker = Marker {
             ident: ident.clone(),
             wire_name: path.clone(),
             kind: Kind::Object,
             side: Side::Server,
             parent: Some(core_marker_type(map)),
-            since: map.since,
+            since,
             until: None,
         }
         .expand();

@@ -1,13 +1,13 @@
-//! `experimental` exists in every revision.
+//! The marker begins at 2026-07-28.
 
 use mcp_typestate::{Capability, Client};
 
 #[derive(Capability)]
-#[capability(experimental = "search", since = V2025_06_18)]
-struct Search;
+#[capability(extension = "io.modelcontextprotocol/tasks")]
+struct Tasks;
 
 fn offered(client: &Client<()>) -> bool {
-    client.try_with::<Search>().is_ok()
+    client.try_with::<Tasks>().is_ok()
 }
 
 fn main() {}

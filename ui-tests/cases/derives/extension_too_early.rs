@@ -1,13 +1,13 @@
-//! No revision before 2026-07-28 has `extensions`.
+//! No revision before 2026-07-28 has the tasks extension.
 
 use mcp_typestate::{Capability, Client};
 
 #[derive(Capability)]
-#[capability(extension = "com.example/search", since = V2025_06_18)]
-struct Search;
+#[capability(extension = "io.modelcontextprotocol/tasks", since = V2025_06_18)]
+struct Tasks;
 
 fn offered(client: &Client<()>) -> bool {
-    client.try_with::<Search>().is_ok()
+    client.try_with::<Tasks>().is_ok()
 }
 
 fn main() {}

@@ -1,4 +1,4 @@
-//! `extensions` came with 2026-07-28.
+//! Without `since`, an extension's marker begins at 2026-07-28.
 
 use std::process::Command;
 

@@ -53,8 +53,9 @@ fn a_contract_that_no_server_could_meet_is_refused() {
     };
     assert_eq!(check(json!(["tools.listChanged"])), Ok(()));
     assert!(check(json!([])).unwrap_err().contains("not the capability `tools`"));
+    assert_eq!(check(json!(["tools", "extensions.a/b"])), Ok(()));
     assert!(
-        check(json!(["tools", "extensions.a/b"]))
+        check(json!(["tools", "extensions.io.modelcontextprotocol/tasks"]))
             .unwrap_err()
             .contains("does not exist in revision 2025-11-25")
     );

@@ -77,7 +77,7 @@ fn a_contract_has_the_policy_and_the_members_of_its_lock() {
         [
             "server experimental() 2024-11-05..2026-07-28",
             "server experimental.drafts(experimental) 2024-11-05..2026-07-28",
-            "server extensions() 2026-07-28..2026-07-28",
+            "server extensions() 2024-11-05..2026-07-28",
             "server extensions.com.example/sync(extensions) 2026-07-28..2026-07-28",
             "server extensions.io.modelcontextprotocol/tasks(extensions) 2026-07-28..2026-07-28",
             "server resources() 2024-11-05..2026-07-28",
