@@ -40,6 +40,8 @@ pub fn server() -> Result<Server, BuildError> {
     let texts = RwLock::new(BTreeMap::from([(1, "Only what was negotiated compiles.".to_owned())]));
     let announce = builder.handle();
     builder
+        // Any host may start this server, so its schemas keep to what all of them take.
+        .portable()
         .state(Notes { texts, announce })
         .tool("add_note", "Saves a note, and returns its number.", add_note)
         .tool("search_notes", "Finds the notes that hold a text.", search_notes)

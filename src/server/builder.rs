@@ -90,6 +90,20 @@ impl<T, V> ServerBuilder<T, V> {
         self
     }
 
+    /// Suits the server to hosts that you do not control. It applies to every tool, whether that is added
+    /// before this call, after it, or later through a [`ServerHandle`].
+    ///
+    /// - Schemas have no `oneOf`, `anyOf` or `allOf` at the root, no `format` that JSON Schema does not
+    ///   define, and no `$ref` unless they are recursive.
+    /// - A quoted argument, such as `"1"` for an integer or `"[1, 2]"` for an array, is read as that
+    ///   value wherever the schema cannot accept the string itself.
+    ///
+    /// It is off by default, because a changed schema is drift for each lock file that pins the tool.
+    pub fn portable(mut self) -> Self {
+        self.settings.is_portable = true;
+        self
+    }
+
     /// Sends lists in pages of this many items. By default a list is one page, since many hosts
     /// read no more.
     pub fn page_size(mut self, items: usize) -> Self {
@@ -414,5 +428,6 @@ fn build(
     let config = Config::new(settings, revisions)
         .map_err(|error| errors.push(format!("no random key could be made: {error}")));
     let (Ok(config), true) = (config, errors.is_empty()) else { return Err(BuildError(errors)) };
+    registry.catalog.finish_tools(config.settings.is_portable);
     Ok(Server::new(ServerState { config: Arc::new(config), registry }))
 }

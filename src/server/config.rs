@@ -38,6 +38,8 @@ pub(crate) struct Settings {
     pub needing_settings: BTreeSet<&'static str>,
     /// What every client must have.
     pub required: Vec<Requirement>,
+    /// Whether tools' schemas are rewritten for arbitrary hosts, and quoted arguments are read.
+    pub is_portable: bool,
     pub page_size: usize,
     pub list_cache: CacheHint,
     pub input_timeout: Duration,
@@ -112,6 +114,7 @@ impl Settings {
             extension_settings: BTreeMap::new(),
             needing_settings: BTreeSet::new(),
             required: Vec::new(),
+            is_portable: false,
             page_size: usize::MAX,
             list_cache: CacheHint::UNCACHED,
             input_timeout: Duration::from_secs(600),

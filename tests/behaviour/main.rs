@@ -23,9 +23,11 @@ mod lock;
 mod model;
 mod negotiation;
 mod policy;
+mod portable_schemas;
 #[cfg(unix)]
 mod process;
 mod questions;
+mod quoted_arguments;
 mod record;
 mod server_paging;
 mod server_templates;

@@ -67,9 +67,11 @@ pub(crate) fn prompt_arguments(schema: &Object) -> Vec<PromptArgument> {
             argument
         })
         .collect();
-    // Hosts take arguments by position, and `required` is in the order of the struct's fields.
-    arguments.sort_by_key(|argument| {
-        required.iter().position(|name| *name == argument.name).unwrap_or(usize::MAX)
+    // Hosts take arguments by position, and `required` is in the order of the struct's fields. The others
+    // go by name, because the order of `properties` depends on serde_json's `preserve_order` feature.
+    arguments.sort_by_cached_key(|argument| {
+        let position = required.iter().position(|name| *name == argument.name);
+        (position.unwrap_or(usize::MAX), argument.name.clone())
     });
     arguments
 }

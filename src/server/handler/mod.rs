@@ -4,7 +4,10 @@ pub(super) mod arguments;
 mod context;
 mod elicitation;
 mod output;
+pub(super) mod portable;
+mod quoted;
 mod sampling;
+mod subschema;
 
 use std::sync::Arc;
 
@@ -19,9 +22,10 @@ use super::request::{Era, InputRounds, NegotiatedClient, Reply, Request};
 use crate::CapabilitySet;
 use crate::capability::revision::RevisionRange;
 use crate::negotiation::{HandlerPermit, Requirement};
-use crate::protocol::RpcError;
+use crate::protocol::{RawJson, RpcError};
 use crate::revision::Revisions;
 use crate::sync::BoxFuture;
+use quoted::InputSchema;
 
 /// Parses the arguments, which are JSON text, and starts the application's function.
 type Start = dyn Fn(HandlerPermit, Arc<Request>, &str) -> Result<Running, HandlerError> + Send + Sync;
@@ -35,6 +39,8 @@ pub(crate) struct Handler {
     needs: Vec<Requirement>,
     /// The revisions in which it runs.
     revisions: RevisionRange,
+    /// Only a tool has one.
+    input_schema: Option<InputSchema>,
     start: Box<Start>,
 }
 
@@ -58,7 +64,17 @@ impl Handler {
             let (work, finish) = (handler(context, arguments), finish.clone());
             Ok(Box::pin(async move { finish(work.await?, &request) }))
         });
-        Handler { needs: Requirement::of::<S>(), revisions: RevisionRange::of::<W>(), start }
+        Handler {
+            needs: Requirement::of::<S>(),
+            revisions: RevisionRange::of::<W>(),
+            input_schema: None,
+            start,
+        }
+    }
+
+    /// Gives a tool's handler the schema by which quoted arguments are recognized.
+    pub(crate) fn with_input_schema(self, schema: RawJson) -> Self {
+        Handler { input_schema: Some(InputSchema::new(schema)), ..self }
     }
 
     /// Whether the item that this handler serves appears in the lists of `client`.
@@ -92,6 +108,23 @@ impl Handler {
         arguments: &str,
     ) -> Result<String, HandlerError> {
         let permit = request.permit_handler(self.revisions, &self.needs)?;
-        (self.start)(permit, Arc::clone(request), arguments)?.await
+        self.start(permit, request, arguments)?.await
+    }
+
+    fn start(
+        &self,
+        permit: HandlerPermit,
+        request: &Arc<Request>,
+        arguments: &str,
+    ) -> Result<Running, HandlerError> {
+        let settings = &request.config.settings;
+        let start = |arguments: &str| (self.start)(permit, Arc::clone(request), arguments);
+        match &self.input_schema {
+            Some(schema) if settings.is_portable => start(&schema.unquote(arguments, &settings.limits)?),
+            Some(schema) => {
+                start(arguments).map_err(|error| schema.explain(error, arguments, &settings.limits))
+            }
+            None => start(arguments),
+        }
     }
 }

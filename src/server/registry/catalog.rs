@@ -26,6 +26,8 @@ type ItemMap<D> = BTreeMap<String, Arc<Entry<D>>>;
 
 #[derive(Default)]
 pub(crate) struct Items {
+    /// The server's `portable` setting. It is unknown until the server is built.
+    is_portable: Option<bool>,
     pub tools: ItemMap<Tool>,
     pub prompts: ItemMap<Prompt>,
     pub resources: ItemMap<Resource>,
@@ -44,6 +46,11 @@ pub(crate) trait Item: Sized {
     /// Its name or its URI.
     fn key(&self) -> &str;
     fn map(items: &mut Items) -> &mut ItemMap<Self>;
+
+    /// `entry` as it goes into `items` through a handle.
+    fn prepare(entry: &Arc<Entry<Self>>, _: &Items) -> Arc<Entry<Self>> {
+        Arc::clone(entry)
+    }
 }
 
 impl Catalog {
@@ -113,8 +120,19 @@ impl Catalog {
     /// Adds an item or replaces the one with the same key, and notifies the subscribers.
     pub(crate) fn replace<D: Item>(&self, entry: Arc<Entry<D>>) {
         // The old entry is dropped after the lock is released, because a handler's `Drop` is user code.
-        let _replaced = D::map(&mut self.items()).insert(entry.definition.key().to_owned(), entry);
+        let _replaced = {
+            let mut items = self.items();
+            let prepared = D::prepare(&entry, &items);
+            D::map(&mut items).insert(entry.definition.key().to_owned(), prepared)
+        };
         self.subscribers.list_changed(D::LIST_CHANGED);
+    }
+
+    /// Applies the server's `portable` setting to the tools that are here, and to those that come later.
+    pub(crate) fn finish_tools(&self, is_portable: bool) {
+        let mut items = self.items();
+        items.is_portable = Some(is_portable);
+        items.tools.values_mut().for_each(|entry| *entry = entry.finished(is_portable));
     }
 
     /// Removes an item and notifies the subscribers. Returns whether there was such an item.
@@ -135,6 +153,10 @@ impl Item for Tool {
 
     fn map(items: &mut Items) -> &mut ItemMap<Self> {
         &mut items.tools
+    }
+
+    fn prepare(entry: &Arc<Entry<Self>>, items: &Items) -> Arc<Entry<Self>> {
+        items.is_portable.map_or_else(|| Arc::clone(entry), |is_portable| entry.finished(is_portable))
     }
 }
 

@@ -10,7 +10,9 @@ use crate::CapabilitySet;
 use crate::protocol::{Object, Prompt, Resource, ResourceContents, ResourceTemplate, RpcError, Shape, Tool};
 use crate::revision::{Revision, Revisions};
 use crate::server::error::HandlerError;
-use crate::server::handler::{Context, Handler, IntoPrompt, IntoResource, IntoToolResult, arguments};
+use crate::server::handler::{
+    Context, Handler, IntoPrompt, IntoResource, IntoToolResult, arguments, portable,
+};
 use crate::server::request::{Request, encode};
 use crate::text::Escaped;
 
@@ -31,10 +33,10 @@ pub(crate) struct TemplateDefinition {
 }
 
 impl<D> Entry<D> {
-    fn new(definition: D, handler: Handler) -> Arc<Self> {
+    fn new(definition: D, handler: impl Into<Arc<Handler>>) -> Arc<Self> {
         Arc::new(Entry {
             definition,
-            handler: Arc::new(handler),
+            handler: handler.into(),
             json: Default::default(),
             #[cfg(feature = "http-server")]
             mirrors: OnceLock::new(),
@@ -69,7 +71,16 @@ impl Entry<Tool> {
         tool.output_schema = tool.output_schema.or_else(R::output_schema);
         let finish =
             |output: R, request: &Request| Ok(encode(output.into_tool_result()?, request.client.revision));
-        Ok(Entry::new(tool, Handler::new(state, |json| arguments::parse(json), handler, finish)))
+        let handler = Handler::new(state, |json| arguments::parse(json), handler, finish)
+            .with_input_schema(tool.input_schema.clone());
+        Ok(Entry::new(tool, handler))
+    }
+
+    /// This tool as a server lists it whose `portable` setting is known.
+    pub(super) fn finished(&self, is_portable: bool) -> Arc<Self> {
+        let tool = if is_portable { portable::tool(&self.definition) } else { self.definition.clone() };
+        portable::warn_of_root_union(&tool);
+        Entry::new(tool, Arc::clone(&self.handler))
     }
 }
 
