@@ -38,6 +38,13 @@ pub fn python_server() -> Command {
     command
 }
 
+/// A file of `scripts/`, on the pinned Node.js.
+pub fn node_script(name: &str) -> Command {
+    let mut command = node();
+    command.arg(script(name));
+    command
+}
+
 /// The `mcp-typestate` command that `lock.sh` used.
 pub fn cli() -> Command {
     Command::new(installed(".peers/bin/mcp-typestate"))

@@ -8,6 +8,7 @@ mod everything;
 mod everything_2025;
 mod filesystem;
 mod git;
+mod hosts;
 mod official_clients;
 mod python_server;
 mod support;
