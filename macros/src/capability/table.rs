@@ -91,7 +91,8 @@ fn side_bound(Marker { ident, wire_name, side, .. }: &Marker) -> TokenStream {
 /// For a capability that is required in revisions that lack it.
 fn revision_bound(Marker { ident, wire_name, since, until, .. }: &Marker) -> TokenStream {
     let range = match (*since, *until) {
-        (Revision::OLDEST, None) => return TokenStream::new(),
+        // Every revision has `extensions` too, but its two bounds are part of the released API.
+        (Revision::OLDEST, None) if wire_name != "extensions" => return TokenStream::new(),
         (since, None) => format!("from {} on", since.date()),
         (since, Some(until)) if since == until => format!("in {}", since.date()),
         (since, Some(until)) => format!("from {} to {}", since.date(), until.date()),
