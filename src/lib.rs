@@ -44,6 +44,7 @@ extern crate self as mcp_typestate;
 mod capability;
 #[cfg(feature = "client")]
 pub mod client;
+mod compat;
 #[cfg(any(feature = "client", feature = "server"))]
 mod connection;
 mod contract;

@@ -1,10 +1,10 @@
 //! `contract!` and the library read a lock file with one reader, but each gives it its own type for a
 //! tool. This checks that the two types agree.
 
-#[path = "../macros/src/contract/locked_tool.rs"]
-mod locked_tool;
+#[path = "../macros/src/contract/locked_item.rs"]
+mod locked_item;
 
-use locked_tool::LockedTool;
+use locked_item::LockedItem;
 use mcp_typestate::Lock;
 use mcp_typestate::protocol::Tool;
 use mcp_typestate_common::lock::Document;
@@ -86,7 +86,7 @@ fn the_macro_and_the_library_accept_the_same_files() {
         let renamed = holed.replace(&format!("\"{key}\":\"HOLE\""), &format!("\"renamed\":{old}"));
         for text in replaced.chain([renamed]) {
             let (in_macro, in_library) =
-                (Document::<LockedTool>::parse(&text, usize::MAX), Lock::parse(&text));
+                (Document::<LockedItem>::parse(&text, usize::MAX), Lock::parse(&text));
             assert_eq!(
                 in_macro.is_ok(),
                 in_library.is_ok(),
@@ -96,8 +96,11 @@ fn the_macro_and_the_library_accept_the_same_files() {
             );
             if let (Ok(in_macro), Ok(in_library)) = (&in_macro, &in_library) {
                 // A tool's marker pins the macro's JSON, and the contract's policy the library's.
-                let pinned =
-                    in_macro.tools.values().map(|tool| serde_json::from_str(&tool.0.to_string()).unwrap());
+                let pinned = in_macro
+                    .tools
+                    .approved
+                    .values()
+                    .map(|tool| serde_json::from_str(&tool.0.to_string()).unwrap());
                 assert!(pinned.collect::<Vec<Tool>>().iter().eq(in_library.tools()), "{text}");
             }
             *(if in_macro.is_ok() { &mut accepted } else { &mut refused }) += 1;

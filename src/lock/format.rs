@@ -5,11 +5,11 @@ use std::fmt;
 use std::path::PathBuf;
 
 pub(super) use mcp_typestate_common::lock::Error as Cause;
-use mcp_typestate_common::lock::{self, Document, ToolEntry};
+use mcp_typestate_common::lock::{self, Document, Entry, Section};
 
 use super::Lock;
 use crate::policy::Definition;
-use crate::protocol::Tool;
+use crate::protocol::{Prompt, ResourceTemplate, Tool};
 use crate::revision::Revision;
 use crate::text::debug_as_display;
 
@@ -44,34 +44,41 @@ impl Lock {
 
     /// The text of the lock file. Equal locks give equal text.
     pub fn to_json(&self) -> String {
-        let Lock { server, revision, capabilities, declined_capabilities, tools, declined_tools } =
+        let Lock { server, revision, capabilities, declined_capabilities, tools, declined_tools, additions } =
             self.clone();
+        let (revision, tools) = (revision.to_common(), Section { approved: tools, declined: declined_tools });
+        let document = Document { server, revision, capabilities, declined_capabilities, tools, additions };
         // This never gives `None`: a definition's digest was computed from its canonical form.
-        let canonical = |definition: Definition| Definition::canonical(definition.tool.as_ref()?).ok();
-        let tools = tools.into_iter().map(|(name, definition)| (name, canonical(definition))).collect();
-        let revision = revision.to_common();
-        Document { server, revision, capabilities, declined_capabilities, tools, declined_tools }.to_json()
+        document.map(|definition| definition.canonical()).to_json()
     }
 
     pub(super) fn from_document(document: Document<Definition>) -> Self {
-        let Document { server, revision, capabilities, declined_capabilities, tools, declined_tools } =
-            document;
+        let Document { server, revision, capabilities, declined_capabilities, tools, additions } = document;
         let revision = Revision::from_common(revision);
-        Lock { server, revision, capabilities, declined_capabilities, tools, declined_tools }
+        let Section { approved: tools, declined: declined_tools } = tools;
+        Lock { server, revision, capabilities, declined_capabilities, tools, declined_tools, additions }
     }
 }
 
-impl ToolEntry for Definition {
-    type Parsed = Tool;
+macro_rules! entry {
+    ($kind:ident, $item:ident, $key:ident) => {
+        impl Entry<lock::$kind> for Definition {
+            type Parsed = $item;
 
-    fn name(tool: &Tool) -> &str {
-        &tool.name
-    }
+            fn key(item: &$item) -> &str {
+                &item.$key
+            }
 
-    fn from_parsed(tool: Tool) -> Result<Self, String> {
-        Definition::of(tool).map_err(|error| error.to_string())
-    }
+            fn from_parsed(item: $item) -> Result<Self, String> {
+                Definition::of(item).map_err(|error| error.to_string())
+            }
+        }
+    };
 }
+
+entry!(Tools, Tool, name);
+entry!(Prompts, Prompt, name);
+entry!(Templates, ResourceTemplate, uri_template);
 
 impl fmt::Display for LockError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

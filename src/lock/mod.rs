@@ -6,6 +6,8 @@ mod format;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use mcp_typestate_common::lock::Additions;
+
 pub use format::LockError;
 
 use crate::capability::path::{ancestors, is_extension, revisions};
@@ -44,6 +46,8 @@ pub struct Lock {
     declined_capabilities: BTreeSet<String>,
     tools: BTreeMap<String, Definition>,
     declined_tools: BTreeSet<String>,
+    /// What only a file of version 2 has.
+    additions: Option<Additions<Definition>>,
 }
 
 impl Lock {
@@ -57,6 +61,7 @@ impl Lock {
             declined_capabilities: BTreeSet::new(),
             tools: BTreeMap::new(),
             declined_tools: BTreeSet::new(),
+            additions: None,
         };
         lock.update(record, approve);
         Some(lock)
@@ -84,7 +89,7 @@ impl Lock {
         let unapproved = record.listed.ambiguous_tools.iter().filter(|name| !self.tools.contains_key(*name));
         self.declined_tools.extend(unapproved.cloned());
         for (name, live) in record.listed.tools.iter().flatten() {
-            if self.tools.get(name) != Some(live) && live.tool.as_deref().is_some_and(&mut approve) {
+            if self.tools.get(name) != Some(live) && live.tool().is_some_and(|tool| approve(tool)) {
                 self.declined_tools.remove(name);
                 self.tools.insert(name.clone(), live.clone());
             } else if !self.tools.contains_key(name) {
@@ -174,7 +179,7 @@ impl Lock {
 
     /// The approved tools, in order of name.
     pub fn tools(&self) -> impl Iterator<Item = &Tool> {
-        self.tools.values().filter_map(|definition| definition.tool.as_deref())
+        self.tools.values().filter_map(|definition| definition.tool().map(AsRef::as_ref))
     }
 
     /// The names of the tools that were seen and declined.

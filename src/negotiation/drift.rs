@@ -6,6 +6,7 @@ use std::fmt;
 use serde::Serialize;
 
 use super::{ItemKind, Record};
+use crate::compat::Verdict;
 use crate::policy::{Definition, Difference};
 use crate::revision::Revision;
 use crate::text::Escaped;
@@ -67,8 +68,11 @@ impl Drift {
                 vec![Drift::new(ItemKind::Revision, before.as_str(), Change::Removed, now)]
             }
             (_, Some(agreed)) if before != Some(agreed) => {
-                let difference =
-                    Difference { path: "revision".into(), before: date(before), after: date(Some(agreed)) };
+                let difference = Difference {
+                    before: date(before),
+                    after: date(Some(agreed)),
+                    ..Difference::new("revision", "revision-changed", Verdict::Breaking)
+                };
                 let drift = Drift::new(ItemKind::Revision, agreed.as_str(), Change::Changed, now);
                 vec![Drift { differences: vec![difference], ..drift }]
             }

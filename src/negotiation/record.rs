@@ -202,7 +202,7 @@ impl Listed {
 
     /// A tool's definition, whether it is allowed or not. A stored record has only digests.
     pub fn tool(&self, name: &str) -> Option<&Tool> {
-        self.definition(name)?.tool.as_deref()
+        self.definition(name)?.tool().map(AsRef::as_ref)
     }
 
     pub(crate) fn definition(&self, name: &str) -> Option<&Definition> {
@@ -228,7 +228,7 @@ impl Listed {
             // An unchanged tool keeps its digest. The old entry is removed, so that a large definition
             // is not compared again with each of many tools that have the same name.
             let known = self.tools.as_mut().and_then(|tools| tools.remove(&name));
-            let known = known.filter(|known| known.tool.as_deref() == Some(&tool));
+            let known = known.filter(|known| known.tool().is_some_and(|known| **known == tool));
             let definition = match known.map_or_else(|| Definition::of(tool), Ok) {
                 Ok(definition) => definition,
                 Err(error) => {

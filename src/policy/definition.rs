@@ -1,4 +1,4 @@
-//! The identity of a tool's definition, and how two definitions differ.
+//! The identity of a tool's, a prompt's or a resource template's definition.
 
 use std::fmt;
 use std::sync::Arc;
@@ -9,65 +9,110 @@ use serde_json::Value;
 use sha2::{Digest as _, Sha256};
 
 use crate::capability::marker::PinnedTool;
-use crate::protocol::Tool;
-use crate::text::Escaped;
+use crate::compat::{self, Difference, Kind};
+use crate::protocol::{Prompt, ResourceTemplate, Tool};
 
-/// The SHA-256 of a tool's whole definition, unknown fields included, as compact JSON with sorted
-/// keys. It reads `sha256:` and 64 hex digits.
+/// The SHA-256 of a whole definition, unknown fields included, as compact JSON with sorted keys. It
+/// reads `sha256:` and 64 hex digits.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Digest([u8; 32]);
 
-/// A digest, with the tool itself where it is available. Only the digest is stored and compared.
+/// A digest, with the item itself where it is available. Only the digest is stored and compared.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(transparent)]
 pub(crate) struct Definition {
     pub digest: Digest,
     #[serde(skip)]
-    pub tool: Option<Arc<Tool>>,
+    item: Option<Arc<Item>>,
 }
 
-/// One field in which two definitions of a tool differ.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Difference {
-    /// Where, with dots between the keys: `inputSchema.properties.path.type`.
-    pub path: String,
-    /// The earlier value, unless the field is new.
-    pub before: Option<Value>,
-    /// The present value, unless the field is gone.
-    pub after: Option<Value>,
+/// Something that a server lists and that can be pinned.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[serde(untagged)]
+pub(crate) enum Item {
+    Tool(Arc<Tool>),
+    Prompt(Box<Prompt>),
+    Template(Box<ResourceTemplate>),
 }
 
-impl Definition {
-    /// Matches no tool.
-    const NONE: Definition = Definition { digest: Digest([0; 32]), tool: None };
+impl From<Tool> for Item {
+    fn from(tool: Tool) -> Self {
+        Item::Tool(Arc::new(tool))
+    }
+}
 
-    /// Fails for JSON that cannot be parsed into a `Value`, such as a number too large for an `f64`.
-    pub(crate) fn of(tool: Tool) -> Result<Self, serde_json::Error> {
-        let digest = Digest(Sha256::digest(Definition::canonical(&tool)?.to_string()).into());
-        Ok(Definition { digest, tool: Some(Arc::new(tool)) })
+impl From<Prompt> for Item {
+    fn from(prompt: Prompt) -> Self {
+        Item::Prompt(Box::new(prompt))
+    }
+}
+
+impl From<ResourceTemplate> for Item {
+    fn from(template: ResourceTemplate) -> Self {
+        Item::Template(Box::new(template))
+    }
+}
+
+impl Item {
+    /// Its name, or a template's `uriTemplate`.
+    pub(crate) fn key(&self) -> &str {
+        match self {
+            Item::Tool(tool) => &tool.name,
+            Item::Prompt(prompt) => &prompt.name,
+            Item::Template(template) => &template.uri_template,
+        }
     }
 
-    /// A tool that has no digest gets one that matches nothing.
-    pub(crate) fn of_own(tool: Tool) -> (String, Self) {
-        (tool.name.clone(), Definition::of(tool).unwrap_or(Definition::NONE))
+    fn kind(&self) -> Kind {
+        match self {
+            Item::Tool(_) => Kind::Tool,
+            Item::Prompt(_) => Kind::Prompt,
+            Item::Template(_) => Kind::Template,
+        }
     }
 
-    pub(crate) fn canonical(tool: &Tool) -> Result<Value, serde_json::Error> {
-        let mut value = serde_json::to_value(tool)?;
+    fn canonical(&self) -> Result<Value, serde_json::Error> {
+        let mut value = serde_json::to_value(self)?;
         normalize_numbers(&mut value)?;
         value.sort_all_objects();
         Ok(value)
     }
+}
+
+impl Definition {
+    /// Matches no item.
+    const NONE: Definition = Definition { digest: Digest([0; 32]), item: None };
+
+    /// Fails for JSON that cannot be parsed into a `Value`, such as a number too large for an `f64`.
+    pub(crate) fn of(item: impl Into<Item>) -> Result<Self, serde_json::Error> {
+        let item = item.into();
+        let digest = Digest(Sha256::digest(item.canonical()?.to_string()).into());
+        Ok(Definition { digest, item: Some(Arc::new(item)) })
+    }
+
+    /// An item that has no digest gets one that matches nothing.
+    pub(crate) fn of_own(item: impl Into<Item>) -> (String, Self) {
+        let item = item.into();
+        (item.key().to_owned(), Definition::of(item).unwrap_or(Definition::NONE))
+    }
+
+    pub(crate) fn item(&self) -> Option<&Item> {
+        self.item.as_deref()
+    }
+
+    pub(crate) fn tool(&self) -> Option<&Arc<Tool>> {
+        if let Item::Tool(tool) = self.item()? { Some(tool) } else { None }
+    }
+
+    /// The JSON from which the digest was computed, unless only the digest is known.
+    pub(crate) fn canonical(&self) -> Option<Value> {
+        self.item()?.canonical().ok()
+    }
 
     /// Empty if either definition has only its digest.
     pub(crate) fn differences(&self, after: &Definition) -> Vec<Difference> {
-        let value = |definition: &Definition| Definition::canonical(definition.tool.as_ref()?).ok();
-        let mut found = Vec::new();
-        if let (Some(before), Some(after)) = (value(self), value(after)) {
-            compare("", Some(&before), Some(&after), &mut found);
-        }
-        found
+        let all = self.item().zip(self.canonical().zip(after.canonical()));
+        all.map(|(item, (before, after))| compat::compare(item.kind(), &before, &after)).unwrap_or_default()
     }
 }
 
@@ -82,9 +127,14 @@ impl Eq for Definition {}
 impl PinnedTool {
     /// Has only the digest, which is computed on first use.
     pub(crate) fn definition(&self) -> Definition {
-        let parse =
-            || serde_json::from_str(self.json).and_then(Definition::of).unwrap_or(Definition::NONE).digest.0;
-        Definition { digest: Digest(*self.digest.get_or_init(parse)), tool: None }
+        let parse = || {
+            serde_json::from_str::<Tool>(self.json)
+                .and_then(Definition::of)
+                .unwrap_or(Definition::NONE)
+                .digest
+                .0
+        };
+        Definition { digest: Digest(*self.digest.get_or_init(parse)), item: None }
     }
 }
 
@@ -93,38 +143,6 @@ pub(crate) fn make_canonical(value: &mut Value) {
     // A number that is out of range stays as it was written.
     let _ = normalize_numbers(value);
     value.sort_all_objects();
-}
-
-fn compare(path: &str, before: Option<&Value>, after: Option<&Value>, found: &mut Vec<Difference>) {
-    if before == after {
-        return;
-    }
-    // Everything under a long path is reported as one difference, so the path is not copied for each leaf.
-    let (Some(Value::Object(before)), Some(Value::Object(after)), ..=256) = (before, after, path.len())
-    else {
-        found.push(Difference { path: path.to_owned(), before: before.cloned(), after: after.cloned() });
-        return;
-    };
-    for key in before.keys().chain(after.keys().filter(|key| !before.contains_key(*key))) {
-        // Truncated, so that a long key is not copied into the path of each of its many children.
-        let shown: String = key.chars().take(200).collect();
-        let path = if path.is_empty() { shown } else { format!("{path}.{shown}") };
-        compare(&path, before.get(key), after.get(key), found);
-    }
-}
-
-impl fmt::Display for Difference {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        // Never truncated: the end of a long description is where an instruction would be hidden.
-        let shown = |value: &Value| Escaped::whole(&value.to_string()).to_string();
-        write!(f, "{}: ", Escaped::long(&self.path))?;
-        match (&self.before, &self.after) {
-            (Some(before), Some(after)) => write!(f, "{} became {}", shown(before), shown(after)),
-            (None, Some(after)) => write!(f, "added {}", shown(after)),
-            (Some(before), None) => write!(f, "removed {}", shown(before)),
-            (None, None) => f.write_str("changed"),
-        }
-    }
 }
 
 impl Digest {

@@ -14,8 +14,10 @@ use serde::{Deserialize, Serialize};
 
 pub use allowlist::Allowlist;
 pub(crate) use definition::Definition;
+pub use definition::Digest;
 pub(crate) use definition::make_canonical;
-pub use definition::{Difference, Digest};
+
+pub use crate::compat::{Accept, Difference, Verdict};
 
 use crate::Role;
 use crate::capability::path;

@@ -3,7 +3,8 @@
 use std::{fmt, io};
 
 use super::reserved::PREFIX;
-use super::version_1::VERSION;
+use super::version_2::VERSION;
+use crate::capability::Side;
 use crate::escape::Escaped;
 
 /// A longer line is not quoted in a message.
@@ -24,9 +25,9 @@ pub enum Error {
     Json(String),
     /// It has this `lockVersion`, which is unknown.
     Version(u64),
-    /// It names this capability, which no server can have.
-    UnknownCapability(String),
-    /// It both approves and declines this tool or capability.
+    /// It names this capability, which this side cannot have.
+    UnknownCapability(Side, String),
+    /// It both approves and declines this item or capability.
     ApprovedAndDeclined(String),
 }
 
@@ -58,13 +59,19 @@ impl fmt::Display for Error {
             }
             Error::Version(version) => write!(
                 f,
-                "it has `lockVersion` {version}, and this release reads version {VERSION}; upgrade mcp-typestate"
+                "it has `lockVersion` {version}, and this release reads versions up to {VERSION}; upgrade mcp-typestate"
             ),
-            Error::UnknownCapability(path) => write!(
-                f,
-                "`{}` is not a server capability; write a wire path such as `resources.subscribe`",
-                Escaped::new(path)
-            ),
+            Error::UnknownCapability(side, path) => {
+                let (side, example) = match side {
+                    Side::Server => ("server", "resources.subscribe"),
+                    Side::Client => ("client", "elicitation.form"),
+                };
+                write!(
+                    f,
+                    "`{}` is not a {side} capability; write a wire path such as `{example}`",
+                    Escaped::new(path)
+                )
+            }
             Error::ApprovedAndDeclined(name) => write!(
                 f,
                 "`{}` is both approved and declined; remove one of the two entries",

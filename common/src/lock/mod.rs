@@ -1,17 +1,22 @@
 //! The lock file format: the only code that reads or writes it.
 
+mod accept;
+mod entries;
 mod error;
 mod reserved;
+mod revision;
 mod version_1;
+mod version_2;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+pub use accept::Accept;
+pub use entries::{AnyEntry, Entry, Prompts, Templates, Tools};
 pub use error::Error;
 
 use crate::capability::{CoreCapability, Side};
@@ -21,8 +26,8 @@ use crate::revision::Revision;
 /// The size of the largest lock file that is read by default.
 pub const MAX_BYTES: usize = 32 << 20;
 
-/// The contents of a lock file, whichever `lockVersion` it has. `T` is an approved tool.
-#[derive(Debug)]
+/// The contents of a lock file, whichever `lockVersion` it has. `T` is an approved definition.
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Document<T> {
     /// The name that the server gave, for people to read.
     pub server: Option<String>,
@@ -32,23 +37,36 @@ pub struct Document<T> {
     pub capabilities: BTreeSet<String>,
     /// The wire paths of the capabilities that were seen and declined.
     pub declined_capabilities: BTreeSet<String>,
-    /// The approved tools, by name.
-    pub tools: BTreeMap<String, T>,
-    /// The names of the tools that were seen and declined.
-    pub declined_tools: BTreeSet<String>,
+    /// The tools.
+    pub tools: Section<T>,
+    /// What version 2 adds. It is `None` in a file of version 1, which says nothing about these.
+    pub additions: Option<Additions<T>>,
 }
 
-/// What a caller keeps of an approved tool. The library keeps a `Tool` with its digest. The macro
-/// cannot name that type, and keeps JSON.
-pub trait ToolEntry: Sized {
-    /// The tool's definition, as serde reads it.
-    type Parsed: DeserializeOwned;
+/// The parts of a lock file that version 1 does not have.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Additions<T> {
+    /// Which changes of an approved definition are accepted.
+    pub accept: Accept,
+    /// The paths in this file whose text may differ at the server, such as `tools.now.description`.
+    pub exempt: BTreeSet<String>,
+    /// The wire paths of the capabilities that the client declared when the server was listed.
+    pub client_capabilities: BTreeSet<String>,
+    /// The approved `instructions`, or `None` if the server had none.
+    pub instructions: Option<String>,
+    /// The prompts.
+    pub prompts: Section<T>,
+    /// The resource templates, by `uriTemplate`.
+    pub templates: Section<T>,
+}
 
-    /// The definition's `name`.
-    fn name(parsed: &Self::Parsed) -> &str;
-
-    /// Converts the definition, or says why it is unusable.
-    fn from_parsed(parsed: Self::Parsed) -> Result<Self, String>;
+/// The items of one kind.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Section<T> {
+    /// The approved definitions, by name.
+    pub approved: BTreeMap<String, T>,
+    /// The names of the items that were seen and declined.
+    pub declined: BTreeSet<String>,
 }
 
 /// Read first and alone, so that a newer file is reported as newer and not as malformed.
@@ -58,7 +76,7 @@ struct Header {
     lock_version: u64,
 }
 
-impl<T: ToolEntry> Document<T> {
+impl<T: AnyEntry> Document<T> {
     /// Reads a lock file of at most [`MAX_BYTES`].
     pub fn read(path: &Path) -> Result<Self, Error> {
         Self::parse(&read_text(path)?, MAX_BYTES)
@@ -74,20 +92,27 @@ impl<T: ToolEntry> Document<T> {
         }
         let text = text.trim_start_matches('\u{feff}');
         let document = match lock_version(text)? {
-            version_1::VERSION => version_1::parse(text).map_err(|error| Error::json(&error, text))?,
+            version_1::VERSION => version_1::parse(text),
+            version_2::VERSION => version_2::parse(text),
             unknown => return Err(Error::Version(unknown)),
         };
+        let document = document.map_err(|error| Error::json(&error, text))?;
         document.check()?;
         Ok(document)
     }
 
     fn check(&self) -> Result<(), Error> {
-        let mut paths = self.capabilities.iter().chain(&self.declined_capabilities);
-        if let Some(path) = paths.find(|path| CoreCapability::covering(Side::Server, path).is_none()) {
-            return Err(Error::UnknownCapability(path.clone()));
+        let of_server = self.capabilities.iter().chain(&self.declined_capabilities);
+        let of_client = self.additions.iter().flat_map(|additions| &additions.client_capabilities);
+        let mut paths =
+            of_server.map(|path| (Side::Server, path)).chain(of_client.map(|path| (Side::Client, path)));
+        if let Some((side, path)) = paths.find(|(side, path)| CoreCapability::covering(*side, path).is_none())
+        {
+            return Err(Error::UnknownCapability(side, path.clone()));
         }
-        let tool = self.declined_tools.iter().find(|name| self.tools.contains_key(*name));
-        match tool.or_else(|| self.capabilities.intersection(&self.declined_capabilities).next()) {
+        let added = self.additions.iter().flat_map(|additions| [&additions.prompts, &additions.templates]);
+        let item = [&self.tools].into_iter().chain(added).find_map(Section::contradiction);
+        match item.or_else(|| self.capabilities.intersection(&self.declined_capabilities).next()) {
             Some(name) => Err(Error::ApprovedAndDeclined(name.clone())),
             None => Ok(()),
         }
@@ -96,8 +121,51 @@ impl<T: ToolEntry> Document<T> {
 
 impl<T: Serialize> Document<T> {
     /// The text of the lock file. Invisible characters are escaped, so that a reviewer sees them.
-    pub fn to_json(self) -> String {
-        escape_json(&version_1::to_json(self)) + "\n"
+    pub fn to_json(mut self) -> String {
+        let json = match self.additions.take() {
+            Some(additions) => version_2::to_json(self, additions),
+            None => version_1::to_json(self),
+        };
+        escape_json(&json) + "\n"
+    }
+}
+
+impl<T> Document<T> {
+    /// The same document, with each approved definition converted.
+    pub fn map<U>(self, convert: impl Fn(T) -> U) -> Document<U> {
+        let Document { server, revision, capabilities, declined_capabilities, tools, additions } = self;
+        let additions = additions.map(|additions| {
+            let Additions { accept, exempt, client_capabilities, instructions, prompts, templates } =
+                additions;
+            let (prompts, templates) = (prompts.map(&convert), templates.map(&convert));
+            Additions { accept, exempt, client_capabilities, instructions, prompts, templates }
+        });
+        Document {
+            server,
+            revision,
+            capabilities,
+            declined_capabilities,
+            tools: tools.map(&convert),
+            additions,
+        }
+    }
+}
+
+impl<T> Section<T> {
+    fn map<U>(self, convert: impl Fn(T) -> U) -> Section<U> {
+        let approved = self.approved.into_iter().map(|(name, definition)| (name, convert(definition)));
+        Section { approved: approved.collect(), declined: self.declined }
+    }
+
+    /// A name that is both approved and declined.
+    fn contradiction(&self) -> Option<&String> {
+        self.declined.iter().find(|name| self.approved.contains_key(*name))
+    }
+}
+
+impl<T> Default for Section<T> {
+    fn default() -> Self {
+        Section { approved: BTreeMap::new(), declined: BTreeSet::new() }
     }
 }
 

@@ -23,7 +23,7 @@ pub(super) fn check(lock: &Lock) -> Result<(), String> {
             return Err(format!("`{path}` is approved, but `{above}` is declined; approve both or neither"));
         }
     }
-    if !lock.tools.is_empty()
+    if !lock.tools.approved.is_empty()
         && !lock.capabilities.iter().any(|path| path == "tools" || path.starts_with("tools."))
     {
         return Err(

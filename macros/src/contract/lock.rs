@@ -4,9 +4,9 @@ use std::path::Path;
 
 use mcp_typestate_common::lock::{Document, Error};
 
-use super::locked_tool::LockedTool;
+use super::locked_item::LockedItem;
 
-pub(super) type Lock = Document<LockedTool>;
+pub(super) type Lock = Document<LockedItem>;
 
 /// Two errors have a different remedy at compile time.
 pub(super) fn read(path: &Path) -> Result<Lock, String> {

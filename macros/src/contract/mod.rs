@@ -4,7 +4,7 @@ mod capabilities;
 mod docs;
 mod item;
 mod lock;
-mod locked_tool;
+mod locked_item;
 mod mapping;
 mod module;
 #[cfg(test)]

@@ -11,10 +11,10 @@ use crate::set;
 
 /// `path` is where `lock` was read from. Including that file makes Cargo rebuild when it changes.
 pub(super) fn expand(lock: &Lock, path: &str) -> TokenStream {
-    let wire_names: Vec<_> = lock.tools.keys().map(String::as_str).collect();
+    let wire_names: Vec<_> = lock.tools.approved.keys().map(String::as_str).collect();
     let idents = |names: Vec<String>| names.iter().map(|name| format_ident!("{name}")).collect::<Vec<_>>();
     let (structs, modules) = (idents(names::tools(&wire_names)), idents(names::modules(&wire_names)));
-    let tools = lock.tools.iter().zip(structs.iter().zip(&modules));
+    let tools = lock.tools.approved.iter().zip(structs.iter().zip(&modules));
     let tools = tools.map(|((name, tool), (ident, module))| tool::expand(name, &tool.0, ident, module));
 
     let public = syn::parse_quote!(pub);

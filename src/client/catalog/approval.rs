@@ -99,7 +99,7 @@ impl Approvals {
                 break;
             }
             history.asked += 1;
-            let tool = definition.and_then(|definition| definition.tool.as_deref().cloned());
+            let tool = definition.and_then(|definition| definition.tool().map(|tool| Tool::clone(tool)));
             let approval = Approval {
                 kind,
                 name: name.clone(),

@@ -88,7 +88,7 @@ impl ClientEvents for Inbound {
     }
 
     fn tool(&self, name: &str) -> Option<Arc<Tool>> {
-        self.0.session.record().listed.definition(name)?.tool.clone()
+        self.0.session.record().listed.definition(name)?.tool().cloned()
     }
 
     fn initialized(&self, has_session_id: bool) {

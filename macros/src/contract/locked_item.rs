@@ -1,10 +1,10 @@
-//! An approved tool, as the macro reads it.
+//! An approved tool, prompt or resource template, as the macro reads it.
 //!
-//! The macro cannot name `mcp_typestate::protocol::Tool`, so this repeats the types of its fields, in
+//! The macro cannot name the types of `mcp_typestate::protocol`, so this repeats their fields, in
 //! order to refuse at compile time what the library would refuse at run time. The library's
 //! `tests/lock_reader.rs` includes this file by path, and checks that the two agree.
 
-use mcp_typestate_common::lock::ToolEntry;
+use mcp_typestate_common::lock::{Entry, Prompts, Templates, Tools};
 use mcp_typestate_common::number::normalize_numbers;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
@@ -12,19 +12,12 @@ use serde_json::{Map, Value};
 
 /// The whole definition, with sorted keys and normalized numbers.
 #[derive(Debug)]
-pub(crate) struct LockedTool(pub Value);
+pub(crate) struct LockedItem(pub Value);
 
-impl ToolEntry for LockedTool {
-    type Parsed = Tool;
-
-    fn name(tool: &Tool) -> &str {
-        &tool.name
-    }
-
-    fn from_parsed(tool: Tool) -> Result<Self, String> {
-        let mut json = serde_json::to_value(&tool).map_err(|error| error.to_string())?;
-        let raw_fields =
-            [("inputSchema", tool.input_schema), ("outputSchema", tool.output_schema), ("_meta", tool.meta)];
+impl LockedItem {
+    /// `raw_fields` are those that `parsed` keeps as text, and does not serialize.
+    fn new(parsed: &impl Serialize, raw_fields: &[(&str, &Option<Box<RawValue>>)]) -> Result<Self, String> {
+        let mut json = serde_json::to_value(parsed).map_err(|error| error.to_string())?;
         for (key, raw) in raw_fields {
             if let Some(raw) = raw {
                 json[key] =
@@ -33,7 +26,48 @@ impl ToolEntry for LockedTool {
         }
         normalize_numbers(&mut json).map_err(|error| error.to_string())?;
         json.sort_all_objects();
-        Ok(LockedTool(json))
+        Ok(LockedItem(json))
+    }
+}
+
+impl Entry<Tools> for LockedItem {
+    type Parsed = Tool;
+
+    fn key(tool: &Tool) -> &str {
+        &tool.name
+    }
+
+    fn from_parsed(tool: Tool) -> Result<Self, String> {
+        let raw_fields = [
+            ("inputSchema", &tool.input_schema),
+            ("outputSchema", &tool.output_schema),
+            ("_meta", &tool.meta),
+        ];
+        LockedItem::new(&tool, &raw_fields)
+    }
+}
+
+impl Entry<Prompts> for LockedItem {
+    type Parsed = Prompt;
+
+    fn key(prompt: &Prompt) -> &str {
+        &prompt.name
+    }
+
+    fn from_parsed(prompt: Prompt) -> Result<Self, String> {
+        LockedItem::new(&prompt, &[("_meta", &prompt.meta)])
+    }
+}
+
+impl Entry<Templates> for LockedItem {
+    type Parsed = ResourceTemplate;
+
+    fn key(template: &ResourceTemplate) -> &str {
+        &template.uri_template
+    }
+
+    fn from_parsed(template: ResourceTemplate) -> Result<Self, String> {
+        LockedItem::new(&template, &[("_meta", &template.meta)])
     }
 }
 
@@ -76,6 +110,36 @@ objects! {
     }
     ToolExecution {} optional {
         task_support: TaskSupport,
+    }
+    Prompt {
+        name: String,
+        #[serde(rename = "_meta", skip_serializing)]
+        meta: Option<Box<RawValue>>,
+    } optional {
+        title: String,
+        description: String,
+        arguments: Vec<PromptArgument>,
+        icons: Vec<Icon>,
+    }
+    PromptArgument {
+        name: String,
+    } optional {
+        title: String,
+        description: String,
+        required: bool,
+    }
+    ResourceTemplate {
+        uri_template: String,
+        #[serde(default)]
+        name: String,
+        #[serde(rename = "_meta", skip_serializing)]
+        meta: Option<Box<RawValue>>,
+    } optional {
+        title: String,
+        description: String,
+        mime_type: String,
+        annotations: Value,
+        icons: Vec<Icon>,
     }
     Icon {
         src: String,
