@@ -77,7 +77,7 @@ pub use connection::Limits;
 pub use contract::{Contract, TypedTool};
 #[cfg(any(feature = "client", feature = "server"))]
 pub use error::{Closed, Error};
-pub use lock::{Lock, LockError};
+pub use lock::{Lock, LockError, LockFile, ProjectLock};
 /// Declares a marker for an entry of `extensions` or `experimental`.
 ///
 /// ```

@@ -4,8 +4,9 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use super::format::Cause;
-use super::{Lock, LockError};
+use mcp_typestate_common::lock::{Contents, Document, Error};
+
+use super::{Lock, LockError, LockFile, ProjectLock};
 
 impl Lock {
     /// Reads a lock file.
@@ -15,8 +16,8 @@ impl Lock {
     /// If it cannot be read, or [`parse`](Self::parse) refuses it. The error names the file.
     pub fn read(path: impl AsRef<Path>) -> Result<Self, LockError> {
         let path = path.as_ref();
-        let document = mcp_typestate_common::lock::Document::read(path);
-        document.map(Lock::from_document).map_err(|cause| LockError { path: Some(path.to_owned()), cause })
+        let document = Document::read(path);
+        document.map(Lock::from_document).map_err(|cause| LockError::of_file(path, cause))
     }
 
     /// Writes the lock file atomically: a reader sees all of the old text, or all of the new.
@@ -28,13 +29,53 @@ impl Lock {
     ///
     /// If it cannot be written, or would be too large to read back. The old file is then as it was.
     pub fn write(&self, path: impl AsRef<Path>) -> Result<(), LockError> {
-        let (path, text) = (path.as_ref(), self.to_json());
-        let written = match text.len() {
-            ..=Lock::MOST_BYTES => replace(path, &text).map_err(Cause::Io),
-            _ => Err(Cause::TooLarge(Lock::MOST_BYTES)),
-        };
-        written.map_err(|cause| LockError { path: Some(path.to_owned()), cause })
+        write(path.as_ref(), &self.to_json())
     }
+}
+
+impl ProjectLock {
+    /// Reads a project's lock file.
+    ///
+    /// # Errors
+    ///
+    /// If it cannot be read, or [`parse`](Self::parse) refuses it. The error names the file.
+    pub fn read(path: impl AsRef<Path>) -> Result<Self, LockError> {
+        let path = path.as_ref();
+        let project = Contents::read(path).and_then(Contents::into_project);
+        project.map(ProjectLock::from_project).map_err(|cause| LockError::of_file(path, cause))
+    }
+
+    /// Writes the lock file atomically, as [`Lock::write`] does.
+    ///
+    /// # Errors
+    ///
+    /// If it cannot be written, or would be too large to read back. The old file is then as it was.
+    pub fn write(&self, path: impl AsRef<Path>) -> Result<(), LockError> {
+        write(path.as_ref(), &self.to_json())
+    }
+}
+
+impl LockFile {
+    /// Reads a lock file of either kind.
+    ///
+    /// # Errors
+    ///
+    /// If it cannot be read, or is malformed. The error names the file.
+    pub fn read(path: impl AsRef<Path>) -> Result<Self, LockError> {
+        let path = path.as_ref();
+        Ok(match Contents::read(path).map_err(|cause| LockError::of_file(path, cause))? {
+            Contents::Server(document) => LockFile::Server(Lock::from_document(*document)),
+            Contents::Project(project) => LockFile::Project(ProjectLock::from_project(project)),
+        })
+    }
+}
+
+fn write(path: &Path, text: &str) -> Result<(), LockError> {
+    let written = match text.len() {
+        ..=Lock::MOST_BYTES => replace(path, text).map_err(Error::Io),
+        _ => Err(Error::TooLarge(Lock::MOST_BYTES)),
+    };
+    written.map_err(|cause| LockError::of_file(path, cause))
 }
 
 fn replace(path: &Path, text: &str) -> io::Result<()> {

@@ -1,19 +1,23 @@
 //! Lock files, which pin one server as it was when it was reviewed.
 
+mod error;
 #[cfg(feature = "contract")]
 mod file;
 mod format;
+mod project;
+mod settings;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use mcp_typestate_common::lock::Additions;
 
-pub use format::LockError;
+pub use error::LockError;
+pub use project::{LockFile, ProjectLock};
 
 use crate::capability::path::{ancestors, is_extension, revisions};
 use crate::negotiation::{Change, Drift, ItemKind, Record};
-use crate::policy::{Allowlist, Definition};
-use crate::protocol::Tool;
+use crate::policy::{Allowlist, Definition, Item};
+use crate::protocol::{Prompt, ResourceTemplate, Tool};
 use crate::revision::Revision;
 use crate::{Policy, Role};
 
@@ -162,6 +166,12 @@ impl Lock {
         found
     }
 
+    /// The `lockVersion` of its file. Version 1 pins no prompts, resource templates or instructions, and
+    /// has no settings.
+    pub fn version(&self) -> u64 {
+        if self.additions.is_some() { 2 } else { 1 }
+    }
+
     /// The pinned revision.
     pub fn revision(&self) -> Revision {
         self.revision
@@ -185,5 +195,24 @@ impl Lock {
     /// The names of the tools that were seen and declined.
     pub fn declined_tools(&self) -> impl Iterator<Item = &str> {
         self.declined_tools.iter().map(String::as_str)
+    }
+
+    /// The approved prompts, in order of name.
+    pub fn prompts(&self) -> impl Iterator<Item = &Prompt> {
+        let approved = self.additions.iter().flat_map(|additions| additions.prompts.approved.values());
+        approved
+            .filter_map(|found| if let Item::Prompt(prompt) = found.item()? { Some(&**prompt) } else { None })
+    }
+
+    /// The approved resource templates, in order of `uriTemplate`.
+    pub fn resource_templates(&self) -> impl Iterator<Item = &ResourceTemplate> {
+        let approved = self.additions.iter().flat_map(|additions| additions.templates.approved.values());
+        approved
+            .filter_map(|found| if let Item::Template(item) = found.item()? { Some(&**item) } else { None })
+    }
+
+    /// The approved instructions.
+    pub fn instructions(&self) -> Option<&str> {
+        self.additions.as_ref()?.instructions.as_deref()
     }
 }

@@ -13,9 +13,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 pub use allowlist::Allowlist;
-pub(crate) use definition::Definition;
 pub use definition::Digest;
-pub(crate) use definition::make_canonical;
+pub(crate) use definition::{Definition, Item, make_canonical};
 
 pub use crate::compat::{Accept, Difference, Verdict};
 

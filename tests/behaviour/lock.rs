@@ -68,7 +68,7 @@ fn a_malformed_file_is_an_error_that_names_the_cause() {
     for (broken, cause) in [
         (String::new(), "line 1 column 0"),
         (text.replace("\"wipe\"", "\"wipe\","), "line 21 column 3"),
-        (text.replace("\"lockVersion\": 1", "\"lockVersion\": 2, \"more\": 1"), "upgrade mcp-typestate"),
+        (text.replace("\"lockVersion\": 1", "\"lockVersion\": 3, \"more\": 1"), "upgrade mcp-typestate"),
         (text.replace("declinedTools", "deniedTools"), "unknown field `deniedTools`"),
         (text.replace("2025-11-25", "2025-11-26"), "line 4"),
         (text.replace("\"wipe\"", "\"read\""), "`read` is both approved and declined"),

@@ -26,6 +26,7 @@ mod policy;
 mod portable_schemas;
 #[cfg(unix)]
 mod process;
+mod project_lock;
 mod questions;
 mod quoted_arguments;
 mod record;

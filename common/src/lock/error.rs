@@ -29,6 +29,14 @@ pub enum Error {
     UnknownCapability(Side, String),
     /// It both approves and declines this item or capability.
     ApprovedAndDeclined(String),
+    /// The lock of one server is wanted, and it is that of a project with these servers.
+    IsProject(Vec<String>),
+    /// A project's lock is wanted, and it is that of one server.
+    IsNotProject,
+    /// It has no server of this name, but those others.
+    NoSuchServer(String, Vec<String>),
+    /// The entry of this server is malformed.
+    InServer(String, Box<Error>),
 }
 
 impl Error {
@@ -77,8 +85,24 @@ impl fmt::Display for Error {
                 "`{}` is both approved and declined; remove one of the two entries",
                 Escaped::new(name)
             ),
+            Error::IsProject(servers) => {
+                write!(f, "it locks a whole project; name one of its servers: {}", list(servers))
+            }
+            Error::IsNotProject => f.write_str(
+                "it locks one server and not a project; `mcp-typestate lock FILE --config FILE` writes a \
+                 project's lock",
+            ),
+            Error::NoSuchServer(name, servers) => {
+                write!(f, "it has no server `{}`; choose from: {}", Escaped::new(name), list(servers))
+            }
+            Error::InServer(name, cause) => write!(f, "under the server `{}`, {cause}", Escaped::new(name)),
         }
     }
+}
+
+fn list(names: &[String]) -> String {
+    let quoted: Vec<_> = names.iter().map(|name| format!("`{}`", Escaped::new(name))).collect();
+    if quoted.is_empty() { "none".to_owned() } else { quoted.join(", ") }
 }
 
 impl std::error::Error for Error {

@@ -3,6 +3,7 @@
 mod accept;
 mod entries;
 mod error;
+mod project;
 mod reserved;
 mod revision;
 mod version_1;
@@ -13,11 +14,13 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 pub use accept::Accept;
 pub use entries::{AnyEntry, Entry, Prompts, Templates, Tools};
 pub use error::Error;
+pub use project::{Contents, Project};
 
 use crate::capability::{CoreCapability, Side};
 use crate::escape::escape_json;
@@ -26,7 +29,7 @@ use crate::revision::Revision;
 /// The size of the largest lock file that is read by default.
 pub const MAX_BYTES: usize = 32 << 20;
 
-/// The contents of a lock file, whichever `lockVersion` it has. `T` is an approved definition.
+/// The lock of one server, whichever `lockVersion` it has. `T` is an approved definition.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Document<T> {
     /// The name that the server gave, for people to read.
@@ -52,8 +55,10 @@ pub struct Additions<T> {
     pub exempt: BTreeSet<String>,
     /// The wire paths of the capabilities that the client declared when the server was listed.
     pub client_capabilities: BTreeSet<String>,
-    /// The approved `instructions`, or `None` if the server had none.
+    /// The approved `instructions`, or `None` if there are none.
     pub instructions: Option<String>,
+    /// Whether the server's instructions were seen and declined.
+    pub declined_instructions: bool,
     /// The prompts.
     pub prompts: Section<T>,
     /// The resource templates, by `uriTemplate`.
@@ -74,6 +79,14 @@ pub struct Section<T> {
 #[serde(rename_all = "camelCase", expecting = "a lock file, which is an object with `lockVersion`")]
 struct Header {
     lock_version: u64,
+    /// Only a project's lock has this.
+    servers: Option<IgnoredAny>,
+}
+
+impl Header {
+    fn parse(text: &str) -> Result<Self, Error> {
+        serde_json::from_str(text).map_err(|error| Error::json(&error, text))
+    }
 }
 
 impl<T: AnyEntry> Document<T> {
@@ -84,14 +97,11 @@ impl<T: AnyEntry> Document<T> {
 
     /// Reads a lock file's text, which may begin with a byte order mark.
     pub fn parse(text: &str, max_bytes: usize) -> Result<Self, Error> {
-        if text.len() > max_bytes {
-            return Err(Error::TooLarge(max_bytes));
-        }
-        if reserved::has_reserved_key(text) {
-            return Err(Error::ReservedKey);
-        }
-        let text = text.trim_start_matches('\u{feff}');
-        let document = match lock_version(text)? {
+        Contents::parse(text, max_bytes)?.into_server(None)
+    }
+
+    fn parse_version(version: u64, text: &str) -> Result<Self, Error> {
+        let document = match version {
             version_1::VERSION => version_1::parse(text),
             version_2::VERSION => version_2::parse(text),
             unknown => return Err(Error::Version(unknown)),
@@ -112,6 +122,10 @@ impl<T: AnyEntry> Document<T> {
         }
         let added = self.additions.iter().flat_map(|additions| [&additions.prompts, &additions.templates]);
         let item = [&self.tools].into_iter().chain(added).find_map(Section::contradiction);
+        let has_both = |found: &&Additions<T>| found.declined_instructions && found.instructions.is_some();
+        if self.additions.as_ref().filter(has_both).is_some() {
+            return Err(Error::ApprovedAndDeclined("instructions".to_owned()));
+        }
         match item.or_else(|| self.capabilities.intersection(&self.declined_capabilities).next()) {
             Some(name) => Err(Error::ApprovedAndDeclined(name.clone())),
             None => Ok(()),
@@ -134,11 +148,14 @@ impl<T> Document<T> {
     /// The same document, with each approved definition converted.
     pub fn map<U>(self, convert: impl Fn(T) -> U) -> Document<U> {
         let Document { server, revision, capabilities, declined_capabilities, tools, additions } = self;
-        let additions = additions.map(|additions| {
-            let Additions { accept, exempt, client_capabilities, instructions, prompts, templates } =
-                additions;
-            let (prompts, templates) = (prompts.map(&convert), templates.map(&convert));
-            Additions { accept, exempt, client_capabilities, instructions, prompts, templates }
+        let additions = additions.map(|additions| Additions {
+            accept: additions.accept,
+            exempt: additions.exempt,
+            client_capabilities: additions.client_capabilities,
+            instructions: additions.instructions,
+            declined_instructions: additions.declined_instructions,
+            prompts: additions.prompts.map(&convert),
+            templates: additions.templates.map(&convert),
         });
         Document {
             server,
@@ -163,15 +180,35 @@ impl<T> Section<T> {
     }
 }
 
+impl<T> Default for Additions<T> {
+    fn default() -> Self {
+        Additions {
+            accept: Accept::default(),
+            exempt: BTreeSet::new(),
+            client_capabilities: BTreeSet::new(),
+            instructions: None,
+            declined_instructions: false,
+            prompts: Section::default(),
+            templates: Section::default(),
+        }
+    }
+}
+
 impl<T> Default for Section<T> {
     fn default() -> Self {
         Section { approved: BTreeMap::new(), declined: BTreeSet::new() }
     }
 }
 
-fn lock_version(text: &str) -> Result<u64, Error> {
-    let header: Header = serde_json::from_str(text).map_err(|error| Error::json(&error, text))?;
-    Ok(header.lock_version)
+/// `text` without a byte order mark, if it is safe to parse.
+fn checked_text(text: &str, max_bytes: usize) -> Result<&str, Error> {
+    if text.len() > max_bytes {
+        return Err(Error::TooLarge(max_bytes));
+    }
+    if reserved::has_reserved_key(text) {
+        return Err(Error::ReservedKey);
+    }
+    Ok(text.trim_start_matches('\u{feff}'))
 }
 
 fn read_text(path: &Path) -> Result<String, Error> {

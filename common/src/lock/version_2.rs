@@ -29,6 +29,8 @@ struct File<T> {
     declined_capabilities: BTreeSet<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     instructions: Option<String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    declined_instructions: bool,
     #[serde(deserialize_with = "entries::tools")]
     tools: BTreeMap<String, T>,
     #[serde(default)]
@@ -56,6 +58,7 @@ pub(super) fn parse<T: AnyEntry>(text: &str) -> serde_json::Result<Document<T>> 
             exempt: file.exempt,
             client_capabilities: file.client_capabilities,
             instructions: file.instructions,
+            declined_instructions: file.declined_instructions,
             prompts: Section { approved: file.prompts, declined: file.declined_prompts },
             templates: Section {
                 approved: file.resource_templates,
@@ -76,6 +79,7 @@ pub(super) fn to_json<T: Serialize>(document: Document<T>, additions: Additions<
         capabilities: document.capabilities,
         declined_capabilities: document.declined_capabilities,
         instructions: additions.instructions,
+        declined_instructions: additions.declined_instructions,
         tools: document.tools.approved,
         declined_tools: document.tools.declined,
         prompts: additions.prompts.approved,
