@@ -13,7 +13,7 @@ use super::error::{BuildError, HandlerError};
 use super::handle::{Announcements, ServerHandle};
 use super::handler::arguments::{self, object_schema};
 use super::handler::{Context, Handler, IntoPrompt, IntoResource, IntoToolResult, schema_for};
-use super::registry::{Entry, Registry};
+use super::registry::{Entry, Registry, resource_encoder};
 use super::request::{Request, encode};
 use super::serve::Server;
 use super::state::ServerState;
@@ -316,6 +316,29 @@ impl<T: Send + Sync + 'static, V: Revisions> ServerBuilder<T, V> {
             |resources: Vec<Resource>, request: &Request| Ok(encode(resources, request.client.revision));
         let handler = Handler::new(&self.state, |_| Ok(()), move |cx, ()| handler(cx), finish);
         self.registry.add_resource_lister(handler);
+        self.advertise(members_of::<Resources>());
+        self
+    }
+
+    /// Reads each URI that no resource and no template matches, and so advertises `resources`.
+    ///
+    /// The handler gets the URI as the client sent it. Unlike a template's variables, it may have `..` segments.
+    pub fn read_resources<S, W, R, F>(
+        mut self,
+        handler: impl Fn(Context<S, T, W>, String) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        S: Provable<ClientSide, V>,
+        W: Revisions,
+        R: IntoResource + 'static,
+        F: Future<Output = Result<R, HandlerError>> + Send + 'static,
+    {
+        let with_uri = move |cx: Context<S, T, W>, ()| {
+            let uri = cx.request().item().into_owned();
+            handler(cx, uri)
+        };
+        let handler = Handler::new(&self.state, |_| Ok(()), with_uri, resource_encoder(None));
+        self.note_error(self.registry.catalog.set_fallback_reader(handler));
         self.advertise(members_of::<Resources>());
         self
     }

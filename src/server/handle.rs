@@ -19,7 +19,9 @@ use crate::caps::bounds::{
 };
 use crate::caps::{Logging, PromptsListChanged, ResourcesListChanged, ResourcesSubscribe, ToolsListChanged};
 use crate::protocol::method::Method;
-use crate::protocol::{LogMessage, Prompt, Resource, Tool};
+use crate::protocol::{
+    CallToolResult, GetPromptResult, LogMessage, Prompt, RawJson, Resource, ResourceTemplate, Tool,
+};
 use crate::revision::Revisions;
 use crate::{ClientSide, Provable, SubsetOf};
 
@@ -107,6 +109,23 @@ impl<A> ServerHandle<A> {
         Ok(())
     }
 
+    /// As [`add_tool`](Self::add_tool), for a tool that another server defines and runs.
+    ///
+    /// The definition, the arguments and the result are not checked, and are changed only to fit the
+    /// client's revision.
+    pub fn relay_tool<S, W, F>(
+        &self,
+        tool: Tool,
+        handler: impl Fn(Context<S, (), W>, RawJson) -> F + Send + Sync + 'static,
+    ) where
+        A: AnnouncesToolsListChanged,
+        S: Provable<ClientSide, W>,
+        W: Revisions,
+        F: Future<Output = Result<CallToolResult, HandlerError>> + Send + 'static,
+    {
+        self.add(Entry::relayed(tool, handler));
+    }
+
     /// Removes a tool, and notifies clients. Calls that are running go on. Returns whether there was one.
     pub fn remove_tool(&self, name: &str) -> bool
     where
@@ -130,6 +149,20 @@ impl<A> ServerHandle<A> {
     {
         let entry = Entry::prompt(&Arc::new(()), prompt, object_schema::<Args>(), handler);
         self.add(entry);
+    }
+
+    /// As [`relay_tool`](Self::relay_tool), for a prompt.
+    pub fn relay_prompt<S, W, F>(
+        &self,
+        prompt: Prompt,
+        handler: impl Fn(Context<S, (), W>, RawJson) -> F + Send + Sync + 'static,
+    ) where
+        A: AnnouncesPromptsListChanged,
+        S: Provable<ClientSide, W>,
+        W: Revisions,
+        F: Future<Output = Result<GetPromptResult, HandlerError>> + Send + 'static,
+    {
+        self.add(Entry::relayed(prompt, handler));
     }
 
     /// Removes a prompt, and notifies clients. Returns whether there was one.
@@ -162,6 +195,19 @@ impl<A> ServerHandle<A> {
         A: AnnouncesResourcesListChanged,
     {
         self.remove::<Resource>(uri)
+    }
+
+    /// Lists another server's templates in place of those that were last given here, and notifies clients.
+    ///
+    /// They may use all of RFC 6570, because they are not matched: their URIs go to the handler of
+    /// [`read_resources`](super::ServerBuilder::read_resources).
+    pub fn relay_resource_templates(&self, templates: impl IntoIterator<Item = ResourceTemplate>)
+    where
+        A: AnnouncesResourcesListChanged,
+    {
+        if let Some(catalog) = self.catalog.upgrade() {
+            catalog.set_listed_templates(templates.into_iter().map(Entry::listed_only).collect());
+        }
     }
 
     /// A handle whose type has fewer capabilities.

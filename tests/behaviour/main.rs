@@ -30,6 +30,7 @@ mod project_lock;
 mod questions;
 mod quoted_arguments;
 mod record;
+mod relay;
 mod server_paging;
 mod server_templates;
 mod serving;

@@ -33,6 +33,8 @@ pub(crate) struct Items {
     pub resources: ItemMap<Resource>,
     /// In the order in which they are tried.
     pub templates: Vec<Arc<Entry<TemplateDefinition>>>,
+    /// Reads the URIs that no resource or template matches.
+    pub fallback_reader: Option<Arc<Handler>>,
     /// The templates whose variables may have `..` segments.
     allowing_parent_segments: HashSet<String>,
 }
@@ -78,8 +80,11 @@ impl Catalog {
         let matched = items
             .templates
             .iter()
-            .find_map(|entry| Some((entry, entry.definition.matcher.matches(&decoded)?)));
-        let (entry, variables) = matched.ok_or_else(|| RpcError::resource_not_found(uri))?;
+            .find_map(|entry| Some((entry, entry.definition.matcher.as_ref()?.matches(&decoded)?)));
+        let Some((entry, variables)) = matched else {
+            let reader = items.fallback_reader.clone().ok_or_else(|| RpcError::resource_not_found(uri))?;
+            return Ok((reader, String::new()));
+        };
         let handler = Arc::clone(&entry.handler);
         let may_climb = items.allowing_parent_segments.contains(&entry.definition.listed.uri_template);
         drop(items);
@@ -104,6 +109,23 @@ impl Catalog {
 
     pub(crate) fn add_template(&self, entry: Arc<Entry<TemplateDefinition>>) {
         self.items().templates.push(entry);
+    }
+
+    /// Replaces the templates that are only listed, and notifies the subscribers.
+    pub(crate) fn set_listed_templates(&self, listed: Vec<Arc<Entry<TemplateDefinition>>>) {
+        let mut items = self.items();
+        items.templates.retain(|entry| entry.definition.matcher.is_some());
+        items.templates.extend(listed);
+        drop(items);
+        self.subscribers.list_changed(Method::ResourcesChanged);
+    }
+
+    /// Fails if there is one already.
+    pub(crate) fn set_fallback_reader(&self, handler: Handler) -> Result<(), String> {
+        let replaced = self.items().fallback_reader.replace(Arc::new(handler));
+        replaced.map_or(Ok(()), |_| {
+            Err("`read_resources` is given twice; tell the URIs apart in one handler".into())
+        })
     }
 
     /// Fails unless `uri_template` has been added.

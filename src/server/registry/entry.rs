@@ -19,6 +19,8 @@ use crate::text::Escaped;
 pub(crate) struct Entry<D> {
     pub definition: D,
     pub handler: Arc<Handler>,
+    /// Whether the definition was written elsewhere, and so must not be rewritten.
+    is_foreign: bool,
     /// The definition as JSON text, cached for each revision.
     json: [OnceLock<String>; Revision::ALL.len()],
     /// The arguments of a tool that an HTTP client must repeat in headers.
@@ -29,14 +31,24 @@ pub(crate) struct Entry<D> {
 /// A resource template, as it is listed and as it is matched.
 pub(crate) struct TemplateDefinition {
     pub listed: ResourceTemplate,
-    pub matcher: UriTemplate,
+    /// `None` if it is only listed.
+    pub matcher: Option<UriTemplate>,
 }
 
 impl<D> Entry<D> {
     fn new(definition: D, handler: impl Into<Arc<Handler>>) -> Arc<Self> {
+        Entry::with_origin(definition, handler.into(), false)
+    }
+
+    pub(super) fn foreign(definition: D, handler: impl Into<Arc<Handler>>) -> Arc<Self> {
+        Entry::with_origin(definition, handler.into(), true)
+    }
+
+    fn with_origin(definition: D, handler: Arc<Handler>, is_foreign: bool) -> Arc<Self> {
         Arc::new(Entry {
             definition,
-            handler: handler.into(),
+            handler,
+            is_foreign,
             json: Default::default(),
             #[cfg(feature = "http-server")]
             mirrors: OnceLock::new(),
@@ -77,7 +89,10 @@ impl Entry<Tool> {
     }
 
     /// This tool as a server lists it whose `portable` setting is known.
-    pub(super) fn finished(&self, is_portable: bool) -> Arc<Self> {
+    pub(super) fn finished(self: &Arc<Self>, is_portable: bool) -> Arc<Self> {
+        if self.is_foreign {
+            return Arc::clone(self);
+        }
         let tool = if is_portable { portable::tool(&self.definition) } else { self.definition.clone() };
         portable::warn_of_root_union(&tool);
         Entry::new(tool, Arc::clone(&self.handler))
@@ -145,7 +160,7 @@ impl Entry<TemplateDefinition> {
             .map_err(|error| format!("the URI template `{}` {error}", Escaped::new(&listed.uri_template)))?;
         let parse = move |json: &str| arguments::parse(&arguments::from_strings(json, &schema));
         let handler = Handler::new(state, parse, handler, resource_encoder(listed.mime_type.as_deref()));
-        Ok(Entry::new(TemplateDefinition { listed, matcher }, handler))
+        Ok(Entry::new(TemplateDefinition { listed, matcher: Some(matcher) }, handler))
     }
 }
 
@@ -164,7 +179,7 @@ fn check_tool(tool: &Tool) -> Result<(), String> {
 }
 
 /// Serializes what a resource's handler returned, with the URI that was read and `mime_type`.
-fn resource_encoder<R: IntoResource>(
+pub(crate) fn resource_encoder<R: IntoResource>(
     mime_type: Option<&str>,
 ) -> impl Fn(R, &Request) -> Result<String, HandlerError> + Clone + use<R> {
     let mime_type: Option<Arc<str>> = mime_type.map(Arc::from);

@@ -4,6 +4,7 @@ mod catalog;
 mod cursor;
 mod entry;
 mod lists;
+mod locked;
 mod snapshots;
 mod subscribers;
 mod template;
@@ -13,7 +14,7 @@ use std::sync::Arc;
 
 pub(crate) use catalog::{Catalog, Item};
 pub(crate) use cursor::Cursor;
-pub(crate) use entry::Entry;
+pub(crate) use entry::{Entry, resource_encoder};
 pub(crate) use lists::Lists;
 pub(crate) use subscribers::{Subscriber, Subscription};
 

@@ -1,0 +1,70 @@
+//! A server that passes on the items of another.
+
+use mcp_typestate::Server;
+use mcp_typestate::caps::{PromptsListChanged, ResourcesListChanged, ToolsListChanged};
+use mcp_typestate::protocol::{CallToolResult, Content, GetPromptResult, Prompt, ResourceTemplate};
+use mcp_typestate::server::{Context, NoArguments};
+use serde_json::{Value, json};
+
+use crate::support::{Raw, stateless};
+
+async fn result(server: &Server, method: &str, params: Value) -> Value {
+    Raw::to(server).call(method, stateless(params, json!({}))).await["result"].take()
+}
+
+#[tokio::test]
+async fn a_tool_and_a_prompt_are_listed_and_called_unchanged() {
+    let mut builder = Server::builder("proxy", "1").portable();
+    let handle = builder.handle::<(ToolsListChanged, PromptsListChanged)>();
+    let server = builder.build().unwrap();
+    // Our own tools must have `"type": "object"`, and `portable` would remove the format.
+    let tool = json!({
+        "name": "t",
+        "inputSchema": {"properties": {"n": {"type": "integer", "format": "uint8"}}},
+        "outputSchema": {"type": "object"},
+        "vendor": 1,
+    });
+    handle.relay_tool(serde_json::from_value(tool.clone()).unwrap(), |_: Context, arguments| async move {
+        Ok(CallToolResult::new([Content::text(arguments.as_str())]))
+    });
+    handle.relay_prompt(Prompt::new("p"), |_: Context, arguments| async move {
+        Ok(GetPromptResult::new([]).description(arguments.as_str()))
+    });
+
+    assert_eq!(result(&server, "tools/list", json!({})).await["tools"], json!([tool]));
+    assert_eq!(result(&server, "prompts/list", json!({})).await["prompts"], json!([{"name": "p"}]));
+    let called = result(&server, "tools/call", json!({"name": "t", "arguments": {"n": "1"}})).await;
+    assert_eq!((&called["content"][0]["text"], &called["isError"]), (&json!(r#"{"n":"1"}"#), &Value::Null));
+    let got = result(&server, "prompts/get", json!({"name": "p", "arguments": {"n": "1"}})).await;
+    assert_eq!(got["description"], r#"{"n":"1"}"#);
+}
+
+#[tokio::test]
+async fn templates_are_replaced_and_their_uris_reach_the_fallback() {
+    let mut builder = Server::builder("proxy", "1")
+        .resource_template(ResourceTemplate::new("own://{x}", "own"), |_: Context, _: NoArguments| async {
+            Ok("own")
+        })
+        .read_resources(|_: Context, uri| async move { Ok(uri.starts_with("far:").then_some(uri)) });
+    let handle = builder.handle::<ResourcesListChanged>();
+    let server = builder.build().unwrap();
+    handle.relay_resource_templates([ResourceTemplate::new("old://{x}", "old")]);
+    handle.relay_resource_templates([ResourceTemplate::new("far:{/path*}", "far")]);
+
+    assert_eq!(
+        result(&server, "resources/templates/list", json!({})).await["resourceTemplates"],
+        json!([{"uriTemplate": "own://{x}", "name": "own"}, {"uriTemplate": "far:{/path*}", "name": "far"}])
+    );
+    for (uri, text) in
+        [("own://1", json!("own")), ("far:/a%20/b", json!("far:/a%20/b")), ("old://1", json!(null))]
+    {
+        assert_eq!(result(&server, "resources/read", json!({"uri": uri})).await["contents"][0]["text"], text);
+    }
+}
+
+#[test]
+fn there_is_one_fallback() {
+    let read = |_: Context, uri: String| async { Ok(uri) };
+    let error = Server::builder("s", "1").read_resources(read).read_resources(read).build().unwrap_err();
+    assert!(error.to_string().contains("`read_resources` is given twice"), "{error}");
+}
