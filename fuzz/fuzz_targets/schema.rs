@@ -10,6 +10,7 @@ use mcp_typestate_fuzz::Choices;
 #[expect(dead_code, reason = "the rest is for the macro")]
 mod mapping;
 
+use mapping::Integers;
 use mapping::model::{Content, Item, Model, Shape, Type};
 
 const WORDS: &str = "type object array string integer number boolean null properties required items \
@@ -20,8 +21,15 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| check(&mut Choices::new(bytes)));
 
 fn check(choices: &mut Choices<'_>) {
     let (input, output) = (schema(choices, 4), schema(choices, 4));
-    let model = mapping::map(&input, Some(&output));
-    assert_eq!(model, mapping::map(&input, Some(&output)));
+    let integers = [Integers::Wide, Integers::Narrow][choices.below(2)];
+    let [model, again] = [(); 2].map(|()| mapping::map(&input, Some(&output), integers));
+    assert_eq!(model, again);
+    assert!(
+        mapping::sharing::first_equals(&[&model, &again])
+            .concat()
+            .iter()
+            .all(|place| place.0 == 0 || place.1 == 0)
+    );
     assert_identifiers("", model.items.iter().skip(Model::ARGUMENTS + 1).map(|item| &item.name));
     let mut sized = HashSet::new();
     for (index, item) in model.items.iter().enumerate() {

@@ -132,7 +132,7 @@ pub trait Revisions: BuiltIn + Sized + 'static {
 }
 
 /// The revisions from `Oldest` to `Newest`, both included.
-#[derive(Debug)]
+#[derive(Debug, Clone, Copy)]
 pub struct Between<Oldest, Newest>(PhantomData<(Oldest, Newest)>);
 
 #[diagnostic::do_not_recommend]

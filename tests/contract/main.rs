@@ -7,6 +7,7 @@ mod names;
 mod proofs;
 mod results;
 mod shapes;
+mod shared_types;
 
 use std::fmt::Debug;
 

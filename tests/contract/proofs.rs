@@ -15,6 +15,7 @@ assert_impl_all!(Search: Has<Tools>, Send, Sync);
 assert_not_impl_any!(notes::Contract: Has<Prompts>, Has<crate::shaped::Store>);
 assert_not_impl_any!(notes::Capabilities: Has<Search>);
 assert_not_impl_any!(Search: Default);
+assert_impl_all!((notes::Contract, notes::Capabilities, mcp_typestate::revision::HandshakeRevisions): Copy);
 assert_type_eq_all!(notes::Revision, <notes::Contract as Contract>::Revision, V2026_07_28);
 
 fn lock() -> Lock {

@@ -43,7 +43,7 @@ pub(super) fn expand(lock: &Lock) -> (Vec<TokenStream>, Option<TokenStream>) {
 
     let paths: Vec<_> = entries.iter().map(|(path, _)| path.as_str()).collect();
     let mut declarations = Vec::new();
-    for (name, (path, map)) in names::tools(&paths).into_iter().zip(entries) {
+    for (name, (path, map)) in names::tools(&paths, "").into_iter().zip(entries) {
         let ident = format_ident!("{name}");
         let doc = format!("The server's capability {}.", docs::code(path));
         // As with the derive, an extension's marker reaches back to a handshake only where that is asked for.

@@ -4,8 +4,9 @@
 //! not derived.
 
 use proc_macro2::{Ident, Span, TokenStream};
-use quote::{format_ident, quote};
+use quote::{ToTokens, format_ident, quote};
 
+use super::approved::Entry;
 use super::docs;
 use super::mapping::model::{Constant, Content, Field, Literal, Model, Shape, Struct, Type, Variant};
 use super::mapping::names::{self, EXTRA};
@@ -13,10 +14,10 @@ use super::mapping::names::{self, EXTRA};
 /// Where the code is generated: next to the tool's struct, or inside the tool's module. Paths differ.
 #[derive(Clone, Copy)]
 pub(super) struct Scope<'a> {
-    pub model: &'a Model<'a>,
-    pub tool: &'a Ident,
-    pub module: &'a Ident,
-    pub is_inside: bool,
+    model: &'a Model<'a>,
+    tool: &'a Ident,
+    module: &'a Ident,
+    is_inside: bool,
 }
 
 /// A type's declaration, and the bodies of its `serialize` and its `read`.
@@ -26,7 +27,15 @@ struct Parts {
     read: TokenStream,
 }
 
-impl Scope<'_> {
+impl<'a> Scope<'a> {
+    pub(super) fn outside(entry: &'a Entry<'a>) -> Self {
+        Scope { model: &entry.model, tool: &entry.ident, module: &entry.module, is_inside: false }
+    }
+
+    pub(super) fn inside(entry: &'a Entry<'a>) -> Self {
+        Scope { is_inside: true, ..Scope::outside(entry) }
+    }
+
     pub(super) fn item(self, index: usize, doc: &str) -> TokenStream {
         let item = &self.model.items[index];
         let ident =
@@ -69,8 +78,7 @@ impl Scope<'_> {
         match ty {
             Type::Null => quote!(()),
             Type::Boolean => quote!(bool),
-            Type::Integer => quote!(i64),
-            Type::Unsigned => quote!(u64),
+            Type::Integer(integer) => format_ident!("{}", integer.name()).into_token_stream(),
             Type::Number => quote!(f64),
             Type::String => quote!(String),
             Type::Json(_) => quote!(__support::Value),

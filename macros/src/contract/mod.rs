@@ -1,5 +1,6 @@
 //! `contract!`.
 
+mod approved;
 mod capabilities;
 mod docs;
 mod item;
@@ -7,6 +8,7 @@ mod lock;
 mod locked_item;
 mod mapping;
 mod module;
+mod options;
 #[cfg(test)]
 mod tests;
 mod tool;
@@ -18,12 +20,17 @@ use quote::quote;
 use syn::parse::{Parse, ParseStream};
 use syn::{Attribute, Error, Ident, LitStr, Token, Visibility};
 
-/// `pub mod git = "git.mcp.lock"`, after any attributes.
+use approved::Approved;
+use options::{Options, with_remedy};
+
+/// `pub mod git = "git.mcp.lock"`, after any attributes and before any options.
 pub(crate) struct Invocation {
     attributes: Vec<Attribute>,
     visibility: Visibility,
     name: Ident,
     path: LitStr,
+    /// Parsed later, so that the module exists even if they have an error.
+    options: TokenStream,
 }
 
 impl Parse for Invocation {
@@ -33,22 +40,14 @@ impl Parse for Invocation {
             input.parse::<Token![mod]>()?;
             let name = input.parse()?;
             input.parse::<Token![=]>()?;
-            let path = input.parse()?;
-            input.parse::<Option<Token![;]>>()?;
-            Ok(Invocation { attributes, visibility, name, path })
+            Ok(Invocation { attributes, visibility, name, path: input.parse()?, options: input.parse()? })
         };
-        parse().map_err(|error: Error| {
-            Error::new(error.span(), format!("{error}: write `contract!(pub mod name = \"name.mcp.lock\");`"))
-        })
+        parse().map_err(with_remedy("write `contract!(pub mod name = \"name.mcp.lock\");`"))
     }
 }
 
-pub(crate) fn expand(Invocation { attributes, visibility, name, path }: &Invocation) -> TokenStream {
-    let body = body(&path.value()).unwrap_or_else(|cause| {
-        let message =
-            format!("the lock file {} cannot be used: {}", path.value(), docs::escape_controls(&cause));
-        Error::new(path.span(), message).into_compile_error()
-    });
+pub(crate) fn expand(Invocation { attributes, visibility, name, path, options }: &Invocation) -> TokenStream {
+    let body = body(path, options).unwrap_or_else(Error::into_compile_error);
     let is_documented = attributes.iter().any(|attribute| attribute.path().is_ident("doc"));
     let doc = (!is_documented).then(|| format!("The contract in {}.", docs::code(&path.value()))).into_iter();
     quote! {
@@ -58,11 +57,21 @@ pub(crate) fn expand(Invocation { attributes, visibility, name, path }: &Invocat
     }
 }
 
-fn body(path: &str) -> Result<TokenStream, String> {
+fn body(path: &LitStr, options: &TokenStream) -> syn::Result<TokenStream> {
+    let options: Options = syn::parse2(options.clone())?;
+    let (lock, full_path) = read(&path.value()).map_err(|cause| {
+        let cause = docs::escape_controls(&cause);
+        Error::new(path.span(), format!("the lock file {} cannot be used: {cause}", path.value()))
+    })?;
+    Ok(module::expand(&lock, &Approved::new(&lock, &options)?, &options, &full_path))
+}
+
+/// The lock, and its full path.
+fn read(path: &str) -> Result<(lock::Lock, String), String> {
     let folder =
         std::env::var_os("CARGO_MANIFEST_DIR").ok_or("CARGO_MANIFEST_DIR is not set; build with Cargo")?;
     let path = PathBuf::from(folder).join(path);
     let lock = lock::read(&path)?;
     capabilities::check(&lock)?;
-    Ok(module::expand(&lock, path.to_str().ok_or("its full path is not UTF-8; move the package")?))
+    Ok((lock, path.to_str().ok_or("its full path is not UTF-8; move the package")?.to_owned()))
 }

@@ -3,24 +3,21 @@
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 
+use super::approved::{Approved, Entry};
 use super::lock::Lock;
-use super::mapping::names;
+use super::options::Options;
 use super::{capabilities, tool};
 use crate::marker::revision_type;
 use crate::set;
 
 /// `path` is where `lock` was read from. Including that file makes Cargo rebuild when it changes.
-pub(super) fn expand(lock: &Lock, path: &str) -> TokenStream {
-    let wire_names: Vec<_> = lock.tools.approved.keys().map(String::as_str).collect();
-    let idents = |names: Vec<String>| names.iter().map(|name| format_ident!("{name}")).collect::<Vec<_>>();
-    let (structs, modules) = (idents(names::tools(&wire_names)), idents(names::modules(&wire_names)));
-    let tools = lock.tools.approved.iter().zip(structs.iter().zip(&modules));
-    let tools = tools.map(|((name, tool), (ident, module))| tool::expand(name, &tool.0, ident, module));
+pub(super) fn expand(lock: &Lock, approved: &Approved<'_>, options: &Options, path: &str) -> TokenStream {
+    let tools = tool::expand(&approved.tools, options.service.is_some());
 
     let public = syn::parse_quote!(pub);
     let (mut members, caps) = capabilities::expand(lock);
     let capabilities = set::expand(&public, &format_ident!("Capabilities"), &members);
-    members.extend(structs.iter().map(|ident| quote!(#ident)));
+    members.extend(approved.tools.iter().map(Entry::path));
     let contract = set::expand(&public, &format_ident!("Contract"), &members);
     let revision = revision_type(lock.revision);
 
@@ -28,12 +25,12 @@ pub(super) fn expand(lock: &Lock, path: &str) -> TokenStream {
         use ::mcp_typestate::__private::contract as __support;
 
         /// The approved capabilities and tools, as a set.
-        #[derive(Debug)]
+        #[derive(Debug, Clone, Copy)]
         pub struct Contract;
         #contract
 
         /// The approved capabilities, without the tools.
-        #[derive(Debug)]
+        #[derive(Debug, Clone, Copy)]
         pub struct Capabilities;
         #capabilities
 
@@ -55,6 +52,6 @@ pub(super) fn expand(lock: &Lock, path: &str) -> TokenStream {
         }
 
         #caps
-        #(#tools)*
+        #tools
     }
 }

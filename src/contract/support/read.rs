@@ -229,6 +229,19 @@ scalars! {
     f64: "a number", Value::as_f64;
 }
 
+macro_rules! narrow_integers {
+    ($($ty:ty)*) => {$(
+        impl Read for $ty {
+            fn read(json: Json<'_>) -> Result<Self, Mismatch> {
+                let kind = MismatchKind::Expected(concat!("an integer that fits `", stringify!($ty), "`"));
+                Ok(integer(json.value).and_then(|number| number.try_into().ok()).ok_or(kind)?)
+            }
+        }
+    )*};
+}
+
+narrow_integers!(i8 i16 i32 u8 u16 u32);
+
 impl Read for String {
     fn read(json: Json<'_>) -> Result<Self, Mismatch> {
         let text = json.value.as_str().ok_or(MismatchKind::Expected("a string"))?;

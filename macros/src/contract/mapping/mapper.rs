@@ -7,12 +7,13 @@ use serde_json::Value;
 
 use super::model::{Content, Fallback, Item, Literal, Shape, Struct, Type, Variant};
 use super::schema::{self, Parts};
-use super::{ITEM_COST, MAX_DEPTH, MAX_WORK, names};
+use super::{ITEM_COST, Integers, MAX_DEPTH, MAX_WORK, names};
 
 pub(super) struct Mapper<'a, 'm> {
     pub root: &'a Value,
     /// The prefix of each type's name.
     prefix: &'static str,
+    integers: Integers,
     items: &'m mut Vec<Item<'a>>,
     visits: HashMap<*const Value, Visit>,
     work_left: usize,
@@ -41,8 +42,14 @@ pub(super) struct Context<'a> {
 }
 
 impl<'a, 'm> Mapper<'a, 'm> {
-    pub(super) fn new(root: &'a Value, prefix: &'static str, items: &'m mut Vec<Item<'a>>) -> Self {
-        Mapper { root, prefix, items, visits: HashMap::new(), work_left: MAX_WORK, depth: 0, deepest: 0 }
+    pub(super) fn new(
+        root: &'a Value,
+        prefix: &'static str,
+        integers: Integers,
+        items: &'m mut Vec<Item<'a>>,
+    ) -> Self {
+        let visits = HashMap::new();
+        Mapper { root, prefix, integers, items, visits, work_left: MAX_WORK, depth: 0, deepest: 0 }
     }
 
     /// Arguments are always a struct, because it is also the tool's marker.
@@ -148,8 +155,7 @@ impl<'a, 'm> Mapper<'a, 'm> {
         Ok(match kind {
             "null" => Type::Null,
             "boolean" => Type::Boolean,
-            "integer" if parts.all("format").any(|format| format == "uint64") => Type::Unsigned,
-            "integer" => Type::Integer,
+            "integer" => Type::Integer(self.integers.type_of(parts)),
             "number" => Type::Number,
             "string" => Type::String,
             "object" => self.object(parts, context)?,

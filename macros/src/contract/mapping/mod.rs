@@ -2,18 +2,21 @@
 //!
 //! This module uses nothing else of the crate, so that a fuzz target can include it by path. It
 //! never fails: what it cannot express becomes a JSON value, with a [`model::Fallback`] that says why.
-//! It may give a type that admits more than its schema, as it ignores bounds and patterns.
+//! It may give a type that admits more than its schema, as it ignores patterns and most bounds.
 
 mod cycles;
+mod integer;
 mod mapper;
 pub(crate) mod model;
 pub(crate) mod names;
 mod object;
 mod schema;
+pub(crate) mod sharing;
 mod union;
 
 use serde_json::Value;
 
+pub(crate) use integer::Integers;
 use mapper::Mapper;
 use model::{Model, Type};
 
@@ -33,10 +36,10 @@ const MAX_TEXT_BYTES: usize = 1024;
 pub(crate) const OUTPUT: &str = "Output";
 
 /// Maps the schemas of one tool.
-pub(crate) fn map<'a>(input: &'a Value, output: Option<&'a Value>) -> Model<'a> {
+pub(crate) fn map<'a>(input: &'a Value, output: Option<&'a Value>, integers: Integers) -> Model<'a> {
     let mut items = Vec::new();
-    Mapper::new(input, "", &mut items).arguments();
-    let output = output.map(|schema| Mapper::new(schema, OUTPUT, &mut items).result());
+    Mapper::new(input, "", integers, &mut items).arguments();
+    let output = output.map(|schema| Mapper::new(schema, OUTPUT, integers, &mut items).result());
     cycles::break_cycles(&mut items);
 
     let is_root = |index| index == Model::ARGUMENTS || output == Some(Type::Item(index));

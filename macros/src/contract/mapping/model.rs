@@ -51,7 +51,7 @@ pub(crate) struct Field<'a> {
 }
 
 /// A property with one possible value. It is always sent, and needs no field.
-#[derive(Debug, PartialEq)]
+#[derive(Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Constant<'a> {
     pub key: &'a str,
     pub value: Literal<'a>,
@@ -83,8 +83,7 @@ pub(crate) enum Literal<'a> {
 pub(crate) enum Type {
     Null,
     Boolean,
-    Integer,
-    Unsigned,
+    Integer(Integer),
     Number,
     String,
     Json(Fallback),
@@ -95,6 +94,18 @@ pub(crate) enum Type {
     Item(usize),
     /// The same, in a `Box`.
     Boxed(usize),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Integer {
+    U8,
+    U16,
+    U32,
+    U64,
+    I8,
+    I16,
+    I32,
+    I64,
 }
 
 /// Why a schema is mapped to an untyped JSON value.
@@ -124,6 +135,27 @@ impl Type {
             Type::Json(reason) => Some(*reason),
             Type::Nullable(inner) | Type::List(inner) | Type::Map(inner) => inner.fallback(),
             _ => None,
+        }
+    }
+}
+
+impl Integer {
+    /// The name of the primitive type.
+    pub(crate) fn name(self) -> String {
+        format!("{self:?}").to_lowercase()
+    }
+
+    /// The lowest value and the highest.
+    pub(super) fn range(self) -> (i128, i128) {
+        match self {
+            Integer::U8 => (0, u8::MAX.into()),
+            Integer::U16 => (0, u16::MAX.into()),
+            Integer::U32 => (0, u32::MAX.into()),
+            Integer::U64 => (0, u64::MAX.into()),
+            Integer::I8 => (i8::MIN.into(), i8::MAX.into()),
+            Integer::I16 => (i16::MIN.into(), i16::MAX.into()),
+            Integer::I32 => (i32::MIN.into(), i32::MAX.into()),
+            Integer::I64 => (i64::MIN.into(), i64::MAX.into()),
         }
     }
 }

@@ -32,10 +32,14 @@ const CRATES_AND_PRIMITIVES: &str = "alloc core std mcp_typestate bool char str 
 /// The items that every generated module has.
 const FIXED: &str = "Contract Capabilities Revision caps policy";
 
-/// The name of each tool's struct.
-pub(crate) fn tools(names: &[&str]) -> Vec<String> {
+/// The items that the option `service` adds.
+pub(crate) const OF_SERVICE: &str = "Service";
+
+/// The name of each tool's struct. `taken` has the names of the module's optional items.
+pub(crate) fn tools(names: &[&str], taken: &str) -> Vec<String> {
     let escape = |name: String| {
-        if is_reserved_type(&name) || contains_word(FIXED, &name) { name + "Tool" } else { name }
+        let is_reserved = [PRELUDE, FIXED, taken].iter().any(|words| contains_word(words, &name));
+        if is_reserved { name + "Tool" } else { name }
     };
     // If two tools would get the same name, both get a hash as a suffix. If one kept the plain name,
     // an update of the lock could silently hand that name to the other.
@@ -43,8 +47,8 @@ pub(crate) fn tools(names: &[&str]) -> Vec<String> {
 }
 
 /// The name of the module that has each tool's other types.
-pub(crate) fn modules(names: &[&str]) -> Vec<String> {
-    let reserved = [KEYWORDS, PATH_KEYWORDS, CRATES_AND_PRIMITIVES, FIXED];
+pub(crate) fn modules(names: &[&str], taken: &str) -> Vec<String> {
+    let reserved = [KEYWORDS, PATH_KEYWORDS, CRATES_AND_PRIMITIVES, FIXED, taken];
     let escape = |name: String| {
         if reserved.iter().any(|words| contains_word(words, &name)) { name + "_tool" } else { name }
     };

@@ -1,13 +1,14 @@
 use serde_json::{Value, json};
 
+use super::module_code;
+use crate::contract::capabilities;
 use crate::contract::lock::Lock;
-use crate::contract::{capabilities, module};
 
 fn parse(text: &str) -> Result<Lock, String> {
     Lock::parse(text, usize::MAX).map_err(|error| error.to_string())
 }
 
-fn sample() -> Value {
+pub(super) fn sample() -> Value {
     json!({
         "lockVersion": 1,
         "server": "notes",
@@ -24,7 +25,7 @@ fn sample() -> Value {
 
 #[test]
 fn how_an_editor_saves_the_file_changes_nothing() {
-    let generated = |text: &str| module::expand(&parse(text).unwrap(), "lock").to_string();
+    let generated = |text: &str| module_code(text, "").unwrap();
     let clean = sample().to_string();
     let saved = format!("\u{feff}{:#}\r\n", sample()).replace('\n', "\r\n");
     let (a, b) = (r#""a":{"type":"string"}"#, r#""b":{"enum":[1,2]}"#);

@@ -1,11 +1,14 @@
 use std::collections::HashSet;
 
-use quote::format_ident;
 use serde_json::{Map, Value, json};
 
+use super::tool_code;
 use crate::contract::mapping::model::{Fallback, Model, Shape, Type};
-use crate::contract::mapping::{map, names};
-use crate::contract::tool;
+use crate::contract::mapping::{self, Integers, names, sharing};
+
+fn map<'a>(input: &'a Value, output: Option<&'a Value>) -> Model<'a> {
+    mapping::map(input, output, Integers::Wide)
+}
 
 fn reference(name: impl std::fmt::Display) -> Value {
     json!({"$ref": format!("#/$defs/{name}")})
@@ -88,9 +91,72 @@ fn a_name_stays_when_an_unrelated_tool_is_added() {
     let few = ["get-item", "get_item", "read"];
     let more = ["add", "get-item", "get.item", "get_item", "read"];
     for name in [names::tools, names::modules] {
-        let (few, more) = (name(&few), name(&more));
+        let (few, more) = (name(&few, ""), name(&more, ""));
         assert!(few.iter().all(|name| more.contains(name)), "{few:?} {more:?}");
     }
+}
+
+#[test]
+fn a_bounded_integer_gets_the_narrowest_type_that_holds_its_values() {
+    for (bounds, expected) in [
+        (json!({}), "i64"),
+        (json!({"maximum": 5}), "i64"),
+        (json!({"minimum": 0}), "u64"),
+        (json!({"minimum": -1}), "i64"),
+        (json!({"minimum": 1, "maximum": 255}), "u8"),
+        (json!({"minimum": 1, "maximum": 256}), "u16"),
+        (json!({"exclusiveMinimum": -1, "exclusiveMaximum": 256}), "u8"),
+        (json!({"minimum": -0.5, "maximum": 255.5}), "u8"),
+        (json!({"exclusiveMinimum": -1.5, "maximum": 5}), "i8"),
+        (json!({"minimum": 0, "exclusiveMaximum": 256.5}), "u16"),
+        (json!({"minimum": -128, "maximum": 127}), "i8"),
+        (json!({"minimum": -129, "maximum": 127}), "i16"),
+        (json!({"minimum": -1, "maximum": u32::MAX}), "i64"),
+        (json!({"minimum": 0, "maximum": 1e300}), "u64"),
+        (json!({"minimum": -1e300, "maximum": 0}), "i64"),
+        (json!({"minimum": 5, "maximum": 4}), "i64"),
+        (json!({"minimum": 0, "maximum": 256, "exclusiveMaximum": true}), "u16"),
+        (json!({"format": "int32"}), "i32"),
+        (json!({"format": "uint32", "minimum": 0}), "u32"),
+        (json!({"format": "int64", "minimum": 0, "maximum": 9}), "u8"),
+        (json!({"format": "u8"}), "i64"),
+        (json!({"allOf": [{"minimum": 0}, {"maximum": 70_000}, {"maximum": 300}]}), "u16"),
+    ] {
+        let mut schema = bounds.clone();
+        schema["type"] = json!("integer");
+        let Some(Type::Integer(integer)) = mapping::map(&Value::Null, Some(&schema), Integers::Narrow).output
+        else {
+            panic!("{bounds} is not an integer")
+        };
+        assert_eq!(integer.name(), expected, "{bounds}");
+    }
+}
+
+#[test]
+fn types_are_shared_only_if_all_that_they_hold_is_equal() {
+    let are_shared = |first: &Value, second: &Value| {
+        let models = [map(&Value::Null, Some(first)), map(&Value::Null, Some(second))];
+        let [Some(Type::Item(first)), Some(Type::Item(second))] = [&models[0].output, &models[1].output]
+        else {
+            panic!("not named types")
+        };
+        let firsts = sharing::first_equals(&[&models[0], &models[1]]);
+        assert_ne!(firsts[0][Model::ARGUMENTS], firsts[1][Model::ARGUMENTS]);
+        firsts[0][*first] == firsts[1][*second]
+    };
+    let nested = |leaf: Value| (0..5).fold(leaf, |inner, _| json!({"properties": {"a": {"items": inner}}}));
+    let text = nested(json!({"type": "string"}));
+    assert!(are_shared(&text, &nested(json!({"type": "string", "description": "Words."}))));
+    assert!(!are_shared(&text, &nested(json!({"type": "boolean"}))));
+
+    let node = |next: Value| json!({"properties": {"next": next}});
+    let defined = json!({"$ref": "#/$defs/n", "$defs": {"n": node(reference("n"))}});
+    assert!(are_shared(&node(json!({"$ref": "#"})), &defined));
+
+    let pair = |order: [&str; 2]| json!({"properties": {"a": true, "b": true}, "required": order});
+    assert!(!are_shared(&pair(["a", "b"]), &pair(["b", "a"])));
+    let preset = |default: i64| node(json!({"type": "integer", "default": default}));
+    assert!(!are_shared(&preset(1), &preset(2)));
 }
 
 /// A seeded xorshift generator of schemas that refer to each other.
@@ -161,7 +227,6 @@ fn random_schemas_give_rust_with_distinct_names() {
                 Shape::Enum(variants) => variants.iter().map(|variant| &variant.name).collect(),
             });
         }
-        let tokens = tool::expand("t", &definition, &format_ident!("T"), &format_ident!("t"));
-        assert_eq!(tokens.to_string().matches("Read for").count(), model.items.len(), "{definition}");
+        assert_eq!(tool_code(&definition).matches("Read for").count(), model.items.len(), "{definition}");
     }
 }

@@ -1,7 +1,7 @@
-use quote::format_ident;
 use serde_json::json;
 
-use crate::contract::{docs, tool};
+use super::tool_code;
+use crate::contract::docs;
 
 #[test]
 fn a_description_can_only_be_text() {
@@ -19,6 +19,6 @@ fn a_name_cannot_end_its_code_span() {
 #[test]
 fn the_documentation_of_a_field_says_why_it_is_json() {
     let definition = json!({"inputSchema": {"properties": {"a": {"$ref": "other.json"}}}});
-    let code = tool::expand("t", &definition, &format_ident!("T"), &format_ident!("t")).to_string();
+    let code = tool_code(&definition);
     assert!(code.contains("Untyped JSON, because its `$ref` is not a JSON pointer into the same schema."));
 }
