@@ -63,6 +63,9 @@ mod sync;
 mod text;
 #[cfg(any(feature = "client", feature = "server"))]
 pub mod transport;
+#[cfg(feature = "validation")]
+#[cfg_attr(not(test), expect(dead_code))]
+mod validation;
 
 pub use capability::marker::{Capability, CapabilityInfo};
 pub use capability::membership::{Has, SubsetOf};

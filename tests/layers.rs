@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 const ORDERS: [(&str, &str); 3] = [
     (
         "",
-        "text sync json capability protocol compat policy extension negotiation lock contract error connection transport client server",
+        "text sync json validation capability protocol compat policy extension negotiation lock contract error connection transport client server",
     ),
     ("client", "handlers session request subscription catalog connect handle negotiated builder api"),
     ("server", "error input config request handler registry state session http handle serve builder"),
