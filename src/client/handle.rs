@@ -9,7 +9,7 @@ use super::request::Sender;
 use super::session::{Access, Session};
 use crate::capability::Invariant;
 use crate::capability::revision::RevisionRange;
-use crate::error::Error;
+use crate::error::{Closed, Error};
 use crate::extension::Extension;
 use crate::negotiation::{Record, Requirement, Scope, Unproven, capabilities};
 use crate::protocol::Implementation;
@@ -117,6 +117,12 @@ impl<S, V> Client<S, V> {
     /// Whether the connection has ended.
     pub fn is_closed(&self) -> bool {
         self.handle.session().peer.calls.check_open().is_err()
+    }
+
+    /// Waits until the connection has ended, and says how. The end of a process that is
+    /// [started again](crate::transport::Target::restart_on_exit) does not count.
+    pub async fn closed(&self) -> Closed {
+        self.handle.session().peer.calls.close_reason().await
     }
 
     /// Ends the connection, for every clone, and waits until a child process and all that it started

@@ -29,6 +29,8 @@ struct Table {
     last_id: u64,
     waiting: HashMap<u64, Entry, BuildHasherDefault<IdHasher>>,
     closed: Option<Closed>,
+    /// Set between the end of one of the server's processes and the start of the next.
+    suspended: Option<Closed>,
 }
 
 #[derive(Default)]
@@ -87,6 +89,16 @@ impl Calls {
         }
     }
 
+    /// As [`closed`](Self::closed), and returns why it ended.
+    pub(crate) async fn close_reason(&self) -> Closed {
+        loop {
+            self.closed().await;
+            if let Some(closed) = &lock(&self.table).closed {
+                return closed.clone();
+            }
+        }
+    }
+
     /// Queues a progress report for a call. If its caller is not polling, the oldest reports are dropped.
     pub(super) fn report_progress(&self, id: u64, progress: Progress, bytes: usize, limits: &Limits) {
         self.update(id, |entry| {
@@ -118,6 +130,19 @@ impl Calls {
         self.on_close.notify_waiters();
     }
 
+    /// Fails each call that waits for a reply, and each new one until [`resume`](Self::resume).
+    pub(super) fn suspend(&self, closed: &Closed) {
+        let mut table = lock(&self.table);
+        table.suspended = Some(closed.clone());
+        let ids: Vec<_> = table.waiting.keys().copied().collect();
+        drop(table);
+        ids.into_iter().for_each(|id| self.complete(id, Err(Error::Closed(closed.clone()))));
+    }
+
+    pub(super) fn resume(&self) {
+        lock(&self.table).suspended = None;
+    }
+
     /// Changes the entry of call `id`, if there is one, and wakes its caller.
     fn update(&self, id: u64, change: impl FnOnce(&mut Entry)) {
         let waker = lock(&self.table).waiting.get_mut(&id).and_then(|entry| {
@@ -134,7 +159,7 @@ impl PendingCall {
     /// Reserves an id for a request, which [`send`](Self::send) then sends.
     pub(crate) fn new(peer: &Arc<Peer>, wants_progress: bool) -> Result<Self, Error> {
         let mut table = lock(&peer.calls.table);
-        if let Some(closed) = &table.closed {
+        if let Some(closed) = table.closed.as_ref().or(table.suspended.as_ref()) {
             return Err(Error::Closed(closed.clone()));
         }
         table.last_id += 1;

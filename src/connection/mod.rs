@@ -20,6 +20,7 @@ mod responder;
 
 use std::sync::atomic::{AtomicU8, Ordering};
 use std::sync::{Arc, Mutex};
+use std::task::{Context, Waker};
 
 use tokio::sync::SemaphorePermit;
 
@@ -40,6 +41,7 @@ pub(crate) use responder::Responder;
 use crate::Role;
 use crate::error::{Closed, PeerOutput};
 use crate::revision::Revision;
+use crate::sync::lock;
 
 /// What a role does with the peer's messages. It must not block: slow work is spawned.
 pub(crate) trait MessageHandler: Sync {
@@ -102,6 +104,30 @@ impl Peer {
         self.calls.close(reason);
         self.incoming.cancel_all();
         self.outbox.close();
+    }
+
+    /// The peer's process has ended, and another will follow. Fails our calls until
+    /// [`resume`](Self::resume), and cancels the peer's requests.
+    pub(crate) fn suspend(&self, reason: &Closed) {
+        self.calls.suspend(reason);
+        self.discard_work();
+    }
+
+    /// Prepares for a new process of the peer's, which is sent nothing that was meant for the last one.
+    pub(crate) fn resume(&self) {
+        self.discard_work();
+        self.revision.store(u8::MAX, Ordering::Relaxed);
+        self.calls.resume();
+    }
+
+    /// Drops what an earlier process wrote, so that no error about the next one quotes it.
+    pub(crate) fn forget_output(&self) {
+        *lock(&self.output) = PeerOutput::default();
+    }
+
+    fn discard_work(&self) {
+        self.incoming.cancel_all();
+        let _ = self.outbox.poll_take(&mut Context::from_waker(Waker::noop()), &mut Messages::default());
     }
 
     /// Fails our calls, but lets the peer's running requests answer before the outbox closes.

@@ -5,6 +5,7 @@ mod closed;
 mod http;
 
 use std::fmt;
+use std::sync::Arc;
 use std::time::Duration;
 
 pub use closed::Closed;
@@ -18,7 +19,8 @@ use crate::negotiation::{NegotiationError, Refusal, Unproven};
 use crate::protocol::{CallToolResult, RpcError};
 use crate::text::{Escaped, debug_as_display};
 
-/// Why a call failed. The session goes on, unless this is [`Closed`](Error::Closed).
+/// Why a call failed. The session goes on, unless this is [`Closed`](Error::Closed) and the server is
+/// not started again.
 ///
 /// [`may_have_run`](Error::may_have_run) says whether it is safe to make the call again.
 #[derive(thiserror::Error)]
@@ -101,7 +103,11 @@ pub enum Error {
     #[cfg(feature = "http-client")]
     #[error(transparent)]
     Http(HttpError),
-    /// The connection has ended.
+    /// The server had to be started or negotiated with again, and that failed for this reason. The call
+    /// was not sent, and a later one may succeed.
+    #[error("the call was not sent, because the server is unavailable: {0}")]
+    Unavailable(Arc<Error>),
+    /// The connection has ended, or the process that had the call has.
     #[error(transparent)]
     Closed(Closed),
     /// The server may have acted on the call, which then could not go on for this reason. For example,
@@ -136,7 +142,7 @@ impl Error {
     pub fn may_have_run(&self) -> bool {
         match self {
             Error::Refused(_) | Error::Unproven(_) | Error::Negotiation(_) => false,
-            Error::InvalidCall(_) | Error::Spawn { .. } => false,
+            Error::InvalidCall(_) | Error::Spawn { .. } | Error::Unavailable(_) => false,
             #[cfg(feature = "http-client")]
             Error::Http(error) => error.may_have_run(),
             _ => true,

@@ -39,13 +39,13 @@ pub(crate) enum TransportInfo {
 
 /// The client's handle to the task that moves a connection's messages. Dropping it ends the connection.
 pub(crate) struct Link {
-    peer: Arc<Peer>,
+    pub(super) peer: Arc<Peer>,
     /// Set to how long the server is given to exit by itself. The task drops its receiver when it is done.
-    stop: watch::Sender<Option<Duration>>,
+    pub(super) stop: watch::Sender<Option<Duration>>,
 }
 
 /// Fails the calls of a connection whose task is dropped because the runtime has shut down.
-pub(super) struct CloseOnDrop<'a, H: MessageHandler + ?Sized>(pub &'a Peer, pub &'a H);
+pub(crate) struct CloseOnDrop<'a, H: MessageHandler + ?Sized>(pub &'a Peer, pub &'a H);
 
 impl TransportInfo {
     pub(crate) fn is_http(self) -> bool {
@@ -85,12 +85,10 @@ impl TransportInfo {
     }
 
     /// The error of each call that waited for a new negotiation, which failed with `cause`.
-    pub(crate) fn renewal_error(self, cause: &Error) -> Error {
-        match (self, cause) {
+    pub(crate) fn renewal_error(self, cause: &Arc<Error>) -> Error {
+        match (self, &**cause) {
             (_, Error::Negotiation(error)) => error.clone().into(),
-            (TransportInfo::Stream, _) => Error::InvalidCall(format!(
-                "the session had to be negotiated again, and that failed: {cause}"
-            )),
+            (TransportInfo::Stream, _) => Error::Unavailable(Arc::clone(cause)),
             // The waiting call did not run, so it must not get an error that says that it may have.
             #[cfg(feature = "http-client")]
             (_, Error::Http(error)) if !error.may_have_run() => Error::Http(error.clone()),

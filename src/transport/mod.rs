@@ -9,11 +9,15 @@
 
 #[cfg(feature = "client")]
 mod child;
+#[cfg(feature = "client")]
+mod driver;
 #[cfg(any(feature = "http-client", feature = "http-server"))]
 pub(crate) mod http;
 mod lines;
 #[cfg(feature = "client")]
 mod link;
+#[cfg(feature = "client")]
+mod restart;
 #[cfg(feature = "server")]
 mod stdio;
 mod stream;
@@ -25,7 +29,11 @@ pub use crate::error::{Challenge, HttpError};
 #[cfg(feature = "http-client")]
 pub use http::client::{Http, TokenError, TokenSource};
 #[cfg(feature = "client")]
-pub(crate) use link::{ClientEvents, Link, TransportInfo};
+pub(crate) use link::{ClientEvents, CloseOnDrop, Link, TransportInfo};
+#[cfg(feature = "client")]
+pub use restart::RestartEvent;
+#[cfg(feature = "client")]
+pub(crate) use restart::Restarter;
 pub use stream::{Stream, pair};
 #[cfg(feature = "client")]
 pub use target::Target;

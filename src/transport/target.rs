@@ -1,27 +1,18 @@
-//! What a client connects to, and the task that moves the messages of a byte stream.
+//! What a client connects to.
 
 use std::fmt;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::pin::pin;
 use std::sync::Arc;
-use std::time::Duration;
-
-use tokio::sync::watch;
-use tokio::time::timeout;
 
 use super::Stream;
 use super::child::ProcessTree;
+use super::driver::Driver;
 #[cfg(feature = "http-client")]
 use super::http::client::{self as http, Endpoint, Http};
-use super::lines::{read_lines, write_lines};
-use super::link::{ClientEvents, CloseOnDrop, Link, TransportInfo, closed_by_us};
-use crate::connection::{MessageHandler, Peer};
-use crate::error::{Closed, Error};
-use crate::sync::lock;
-
-/// After a connection has broken, how long we wait for each of: the rest of the server's output, its
-/// exit status, and the rest of its standard error.
-const FINAL_OUTPUT_TIMEOUT: Duration = Duration::from_millis(500);
+use super::link::{ClientEvents, Link, TransportInfo, closed_by_us};
+use super::restart::{Program, RestartEvent, Restarter};
+use crate::connection::Peer;
+use crate::error::Error;
 
 /// A server to connect to: a [`Stream`], a `Command` of the standard library or of tokio, or an `Http`.
 ///
@@ -35,19 +26,57 @@ pub struct Target(Kind);
 enum Kind {
     /// `None` once it has been opened, since a stream can be used only once.
     Stream(Option<Stream>),
-    Command(Box<tokio::process::Command>),
+    Command(Box<Program>),
     #[cfg(feature = "http-client")]
     Http(Box<Http>),
 }
 
 impl Target {
+    /// Starts a command again whenever its process ends, once the client has connected. For other
+    /// targets this does nothing.
+    ///
+    /// The calls that were in flight fail with [`Error::Closed`], for which [`Error::may_have_run`]
+    /// holds, and are never sent again. Later calls wait until the new process has been negotiated with
+    /// and its lists have been held against the policy. If that fails they get [`Error::Unavailable`],
+    /// and the client goes on trying, with a growing pause. `docs/platforms.md` has the details.
+    ///
+    /// ```no_run
+    /// # use mcp_typestate::{Client, Policy, caps::Tools, transport::Target};
+    /// # async fn run() -> Result<(), mcp_typestate::Error> {
+    /// let server = Target::from(std::process::Command::new("notes_server")).restart_on_exit();
+    /// let builder = Client::builder("indexer", "1.0").policy(Policy::allow_tools(["search"]));
+    /// let client = builder.connect::<Tools>(server).await?;
+    /// # Ok(()) }
+    /// ```
+    #[must_use]
+    pub fn restart_on_exit(mut self) -> Self {
+        if let Kind::Command(program) = &mut self.0 {
+            program.restarts = true;
+        }
+        self
+    }
+
+    /// As [`restart_on_exit`](Self::restart_on_exit), and tells `observer` of each step. It runs on the
+    /// task that restarts the server, and must not block.
+    #[must_use]
+    pub fn on_restart(mut self, observer: impl Fn(RestartEvent) + Send + Sync + 'static) -> Self {
+        if let Kind::Command(program) = &mut self.0 {
+            program.observer = Some(Box::new(observer));
+        }
+        self.restart_on_exit()
+    }
+
     /// Starts the server if it is a command, and spawns the task that moves the messages.
     pub(crate) fn open(&mut self, peer: &Arc<Peer>, client: impl ClientEvents) -> Result<Link, Error> {
         let (link, stopped) = Link::new(peer);
-        let (tree, stream) = match &mut self.0 {
-            Kind::Stream(stream) => (None, stream.take().ok_or_else(|| Error::Closed(closed_by_us()))?),
-            Kind::Command(command) => {
-                ProcessTree::spawn(command, peer).map(|(tree, stream)| (Some(tree), stream))?
+        match &mut self.0 {
+            Kind::Stream(stream) => {
+                let stream = stream.take().ok_or_else(|| Error::Closed(closed_by_us()))?;
+                Driver::spawn((None, stream), peer, client, stopped, false);
+            }
+            Kind::Command(program) => {
+                let (tree, stream) = ProcessTree::spawn(&mut program.command, peer)?;
+                program.driver = Some(Driver::spawn((Some(tree), stream), peer, client, stopped, false));
             }
             #[cfg(feature = "http-client")]
             Kind::Http(server) => {
@@ -57,11 +86,19 @@ impl Target {
                     Box::new(client),
                     stopped,
                 ));
-                return Ok(link);
             }
-        };
-        tokio::spawn(drive(stream, tree, Arc::clone(peer), client, stopped));
+        }
         Ok(link)
+    }
+
+    /// `None` unless this is a command that is to be started again. `link` is from the last [`open`](Self::open).
+    pub(crate) fn into_restarter(self, link: &Link) -> Option<Restarter> {
+        match self.0 {
+            Kind::Command(program) if program.restarts => {
+                Some(Restarter { program, peer: Arc::clone(&link.peer), stop: link.stop.clone() })
+            }
+            _ => None,
+        }
     }
 
     pub(crate) fn info(&self) -> TransportInfo {
@@ -74,78 +111,12 @@ impl Target {
 
     /// A hash of the command, by which the same server is recognized later. `None` for other targets.
     pub(crate) fn identity(&self) -> Option<u64> {
-        let Kind::Command(command) = &self.0 else { return None };
-        let (command, mut hasher) = (command.as_std(), DefaultHasher::new());
+        let Kind::Command(program) = &self.0 else { return None };
+        let (command, mut hasher) = (program.command.as_std(), DefaultHasher::new());
         let (arguments, variables): (Vec<_>, Vec<_>) =
             (command.get_args().collect(), command.get_envs().collect());
         (command.get_program(), arguments, variables, command.get_current_dir()).hash(&mut hasher);
         Some(hasher.finish())
-    }
-}
-
-/// Moves the messages of a byte stream until either side ends it, and then ends the child process.
-async fn drive(
-    stream: Stream,
-    mut tree: Option<ProcessTree>,
-    peer: Arc<Peer>,
-    client: impl MessageHandler,
-    mut stopped: watch::Receiver<Option<Duration>>,
-) {
-    let _closer = CloseOnDrop(&peer, &client);
-    let mut reading = pin!(read_lines(stream.reader, &peer, &client));
-    let mut writing = Box::pin(write_lines(stream.writer, &peer.outbox));
-    let halted = async {
-        match &mut tree {
-            Some(tree) => tree.halted().await,
-            None => std::future::pending().await,
-        }
-    };
-    let (mut read, mut written) = (None, None);
-    tokio::select! {
-        biased;
-        _ = stopped.changed() => {}
-        outcome = &mut writing => written = Some(outcome),
-        () = halted => {}
-        // Reading is polled last, so that a flood of input cannot starve the other branches.
-        outcome = &mut reading => read = Some(outcome),
-    }
-
-    let stop = *stopped.borrow();
-    if let Some(exit_timeout) = stop {
-        if written.is_none() {
-            let _ = timeout(exit_timeout, &mut writing).await;
-        }
-    } else {
-        // Replies may still be in the pipe. The wait is limited because a descendant of the server
-        // may hold the pipe open.
-        if read.is_none() {
-            read = timeout(FINAL_OUTPUT_TIMEOUT, &mut reading).await.ok();
-        }
-        let status = match &mut tree {
-            Some(tree) => tree.wait_for_status_and_stderr(FINAL_OUTPUT_TIMEOUT).await,
-            None => None,
-        };
-        let cause = match (&read, &written) {
-            _ if tree.as_ref().is_some_and(ProcessTree::needs_terminal) => Closed::NEEDS_TERMINAL.to_owned(),
-            (Some(Err(error)), _) | (None, Some(Err(error))) => {
-                format!("the connection to the server failed: {error}")
-            }
-            _ => "the server closed the connection".to_owned(),
-        };
-        let output = lock(&peer.output).clone();
-        peer.close(Closed::with_output(cause, status, output));
-    }
-    client.closed();
-    drop(writing);
-
-    if let Some(tree) = tree {
-        let grace = peer.limits.shutdown_grace;
-        let mut shutting_down = pin!(tree.shut_down(stop.unwrap_or(Duration::ZERO), grace));
-        // Keep reading the server's output, so that a full pipe cannot stop it from exiting.
-        tokio::select! {
-            () = &mut shutting_down => {}
-            _ = &mut reading, if read.is_none() => shutting_down.await,
-        }
     }
 }
 
@@ -165,7 +136,7 @@ impl From<Http> for Target {
 impl From<tokio::process::Command> for Target {
     fn from(mut command: tokio::process::Command) -> Self {
         ProcessTree::configure(&mut command);
-        Target(Kind::Command(Box::new(command)))
+        Target(Kind::Command(Box::new(Program { command, restarts: false, observer: None, driver: None })))
     }
 }
 
@@ -198,8 +169,8 @@ impl fmt::Debug for Target {
             Kind::Stream(_) => f.write_str("Target::Stream"),
             #[cfg(feature = "http-client")]
             Kind::Http(server) => server.fmt(f),
-            Kind::Command(command) => {
-                f.debug_tuple("Target::Command").field(&command.as_std().get_program()).finish()
+            Kind::Command(program) => {
+                f.debug_tuple("Target::Command").field(&program.command.as_std().get_program()).finish()
             }
         }
     }

@@ -31,6 +31,8 @@ mod questions;
 mod quoted_arguments;
 mod record;
 mod relay;
+#[cfg(unix)]
+mod restart;
 mod server_paging;
 mod server_templates;
 mod serving;

@@ -17,7 +17,7 @@ use crate::error::Error;
 use crate::negotiation::{ItemKind, Record, Refusal, Requirement};
 use crate::revision::Revision;
 use crate::sync::BoxFuture;
-use crate::transport::{Link, Target};
+use crate::transport::{Link, Restarter, Target};
 use crate::{Policy, Role};
 
 /// All that the builder has been told.
@@ -35,6 +35,8 @@ pub(crate) struct Connector {
     /// Whether the handshake has been finished and the lists read.
     has_listed: bool,
     recorder: Recorder,
+    /// For a command that is to be started again. The renewer takes it once the server is accepted.
+    restarter: Option<Restarter>,
 }
 
 // The futures are boxed, so that the generic methods that await them do not compile them again.
@@ -113,6 +115,7 @@ impl Connector {
                     if agreed.is_some() {
                         return Ok(Connector {
                             connection,
+                            restarter: target.into_restarter(&link),
                             link: Arc::new(link),
                             has_listed: false,
                             recorder,
@@ -133,7 +136,7 @@ impl Connector {
         required: Vec<Requirement>,
     ) -> Pin<Box<dyn Future<Output = Result<(), ConnectError>> + Send + '_>> {
         Box::pin(async move {
-            let Connector { connection, has_listed, recorder, .. } = self;
+            let Connector { connection, has_listed, recorder, restarter, .. } = self;
             let session = &connection.session;
             let record = session.redecide(|record| record.required = required);
             // If only capabilities are missing, the error is complete without listing anything.
@@ -153,7 +156,7 @@ impl Connector {
                 return Err(recorder.refuse());
             }
             recorder.accept();
-            Renewer::start(connection);
+            Renewer::start(connection, restarter.take());
             Ok(())
         })
     }

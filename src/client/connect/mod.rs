@@ -7,6 +7,7 @@ mod inbound;
 mod probe_memory;
 mod recorder;
 mod renewer;
+mod supervisor;
 
 use std::sync::{Arc, Mutex};
 use std::time::Duration;

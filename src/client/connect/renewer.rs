@@ -12,6 +12,7 @@ use tokio::time::{sleep, timeout};
 
 use super::Connection;
 use super::handshake::Handshake;
+use super::supervisor::Supervisor;
 use crate::Role;
 use crate::client::catalog::ListWatcher;
 use crate::client::request::{Sender, single_param};
@@ -20,22 +21,27 @@ use crate::client::subscription::{AfterGap, Topic};
 use crate::error::Error;
 use crate::negotiation::{Message, NegotiationError, Phase};
 use crate::protocol::method::Method;
+use crate::transport::Restarter;
 
 /// The pause between attempts that no call is waiting for. It doubles after each.
 const MIN_BACKOFF: Duration = Duration::from_secs(1);
 const MAX_BACKOFF: Duration = Duration::from_secs(60);
 
 /// The task that renews one connection's session. It ends with the connection.
-pub(super) struct Renewer(Arc<Connection>);
+pub(super) struct Renewer(pub Arc<Connection>);
 
 impl Renewer {
-    pub(super) fn start(connection: &Arc<Connection>) {
+    /// With a `restarter`, the task also starts the server's process again when it has ended.
+    pub(super) fn start(connection: &Arc<Connection>, restarter: Option<Restarter>) {
         if connection.session.renewal.enable() {
-            let renewer = Renewer(Arc::clone(connection));
+            let (renewer, peer) = (Renewer(Arc::clone(connection)), Arc::clone(&connection.session.peer));
+            if let Some(restarter) = restarter {
+                return Supervisor::start(renewer, restarter);
+            }
             tokio::spawn(async move {
                 tokio::select! {
                     biased;
-                    () = renewer.0.session.peer.calls.closed() => {}
+                    () = peer.calls.closed() => {}
                     () = renewer.run() => {}
                 }
             });
@@ -45,13 +51,11 @@ impl Renewer {
     async fn run(&self) {
         let (session, mut backoff) = (&self.0.session, MIN_BACKOFF);
         loop {
-            if session.state().phase != Phase::Expired {
-                session.renewal.requested().await;
-                continue;
+            self.wait_for_expiry().await;
+            let outcome = self.renew(false).await;
+            if outcome.is_ok() {
+                self.ask_approvals().await;
             }
-            // Boxed, so that an idle connection does not hold the memory of this future.
-            let outcome = Box::pin(self.renew()).await;
-            self.0.end_draft();
             let has_failed = outcome.is_err();
             session.renewal.finish(outcome).await;
             if has_failed {
@@ -66,10 +70,25 @@ impl Renewer {
         }
     }
 
-    async fn renew(&self) -> Result<(), Error> {
+    pub(super) async fn wait_for_expiry(&self) {
+        while self.0.session.state().phase != Phase::Expired {
+            self.0.session.renewal.requested().await;
+        }
+    }
+
+    /// Negotiates, and puts the result in force. The session stays expired if this fails.
+    pub(super) async fn renew(&self, skips_probe: bool) -> Result<(), Arc<Error>> {
+        // Boxed, so that an idle connection does not hold the memory of this future.
+        let outcome = Box::pin(self.negotiate(skips_probe)).await;
+        self.0.end_draft();
+        outcome.map_err(Arc::new)
+    }
+
+    async fn negotiate(&self, skips_probe: bool) -> Result<(), Error> {
         let Connection { session, catalog, .. } = &*self.0;
         let draft = self.0.begin_draft();
-        let is_agreed = Handshake::new(&draft.session, false).run(session.config.timeout).await?.is_some();
+        let is_agreed =
+            Handshake::new(&draft.session, skips_probe).run(session.config.timeout).await?.is_some();
         let mut resubscribed = HashSet::new();
         if is_agreed {
             draft.session.open();
@@ -89,6 +108,12 @@ impl Renewer {
             return Err(NegotiationError { record }.into());
         }
         ListWatcher::start(catalog);
+        Ok(())
+    }
+
+    /// Asks the application about what a new negotiation has brought.
+    pub(super) async fn ask_approvals(&self) {
+        let Connection { session, catalog, .. } = &*self.0;
         // On a task of its own, so that an approver that panics or calls the server cannot stop this one.
         let catalog = Arc::clone(catalog);
         let approvals = tokio::spawn(async move {
@@ -98,7 +123,6 @@ impl Renewer {
             }
         });
         let _ = timeout(session.config.timeout, approvals).await;
-        Ok(())
     }
 
     /// Sends a new session of the handshake era our log level and our subscriptions. Returns the URIs

@@ -61,10 +61,10 @@ impl Renewal {
     }
 
     /// For the task: tells every waiting call how an attempt ended.
-    pub(crate) async fn finish(&self, outcome: Result<(), Error>) {
+    pub(crate) async fn finish(&self, outcome: Result<(), Arc<Error>>) {
         // This attempt also answers the requests that were made during it, so they are cleared.
         let _ = tokio::time::timeout(Duration::ZERO, self.requested()).await;
-        self.outcome.send_replace(outcome.err().map(|error| (Arc::new(error), Instant::now())));
+        self.outcome.send_replace(outcome.err().map(|error| (error, Instant::now())));
     }
 
     /// If the session `is_expired`, requests an attempt and waits for its outcome.

@@ -1,0 +1,156 @@
+//! The task that moves a client's messages over a byte stream, and ends the child process behind it.
+
+use std::pin::pin;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use tokio::sync::{Notify, watch};
+use tokio::task::JoinHandle;
+use tokio::time::timeout;
+
+use super::Stream;
+use super::child::ProcessTree;
+use super::lines::{read_lines, write_lines};
+use super::link::{ClientEvents, CloseOnDrop};
+use crate::connection::Peer;
+use crate::error::Closed;
+use crate::sync::lock;
+
+/// After a connection has broken, how long we wait for each of: the rest of the server's output, its
+/// exit status, and the rest of its standard error.
+const FINAL_OUTPUT_TIMEOUT: Duration = Duration::from_millis(500);
+
+/// The handle to the task of one stream. Dropping it does not affect the task.
+pub(super) struct Driver {
+    shared: Arc<Shared>,
+    task: JoinHandle<Option<Closed>>,
+}
+
+#[derive(Default)]
+struct Shared {
+    /// Whether another process will take this one's place, so that its end is not the connection's.
+    will_restart: AtomicBool,
+    has_ended: AtomicBool,
+    abandoned: Notify,
+}
+
+impl Driver {
+    /// `stopped` is from [`Link::new`](super::Link::new).
+    pub(super) fn spawn(
+        (tree, stream): (Option<ProcessTree>, Stream),
+        peer: &Arc<Peer>,
+        client: impl ClientEvents,
+        stopped: watch::Receiver<Option<Duration>>,
+        will_restart: bool,
+    ) -> Self {
+        let shared = Arc::new(Shared { will_restart: will_restart.into(), ..Shared::default() });
+        let task = tokio::spawn(drive(stream, tree, Arc::clone(peer), client, stopped, Arc::clone(&shared)));
+        Driver { shared, task }
+    }
+
+    /// From now on, the end of the stream expires the session and leaves the connection open.
+    pub(super) fn expect_restart(&self) {
+        self.shared.will_restart.store(true, Ordering::SeqCst);
+    }
+
+    /// Whether the stream has broken. This is set before the session is expired.
+    pub(super) fn has_ended(&self) -> bool {
+        self.shared.has_ended.load(Ordering::SeqCst)
+    }
+
+    /// Ends the process if it still runs, and waits until all that it started is gone. Returns how it
+    /// ended, or `None` if the whole connection has.
+    pub(super) async fn stop(self) -> Option<Closed> {
+        self.shared.abandoned.notify_one();
+        self.task.await.ok().flatten()
+    }
+}
+
+/// Moves the messages until either side ends the stream, and then ends the child process.
+async fn drive(
+    stream: Stream,
+    mut tree: Option<ProcessTree>,
+    peer: Arc<Peer>,
+    client: impl ClientEvents,
+    mut stopped: watch::Receiver<Option<Duration>>,
+    shared: Arc<Shared>,
+) -> Option<Closed> {
+    let closer = CloseOnDrop(&peer, &client);
+    let mut reading = pin!(read_lines(stream.reader, &peer, &client));
+    let mut writing = Box::pin(write_lines(stream.writer, &peer.outbox));
+    let halted = async {
+        match &mut tree {
+            Some(tree) => tree.halted().await,
+            None => std::future::pending().await,
+        }
+    };
+    let (mut read, mut written, mut is_abandoned) = (None, None, false);
+    tokio::select! {
+        biased;
+        _ = stopped.changed() => {}
+        outcome = &mut writing => written = Some(outcome),
+        () = halted => {}
+        () = shared.abandoned.notified() => is_abandoned = true,
+        // Reading is polled last, so that a flood of input cannot starve the other branches.
+        outcome = &mut reading => read = Some(outcome),
+    }
+
+    let (stop, mut suspended) = (*stopped.borrow(), None);
+    if let Some(exit_timeout) = stop {
+        if written.is_none() {
+            let _ = timeout(exit_timeout, &mut writing).await;
+        }
+    } else {
+        let will_restart = || shared.will_restart.load(Ordering::SeqCst);
+        shared.has_ended.store(true, Ordering::SeqCst);
+        if will_restart() {
+            // Before the waits below, so that calls that are made meanwhile go to the next process.
+            client.expired();
+        }
+        // Replies may still be in the pipe. The wait is limited because a descendant of the server
+        // may hold the pipe open.
+        if read.is_none() && !is_abandoned {
+            read = timeout(FINAL_OUTPUT_TIMEOUT, &mut reading).await.ok();
+        }
+        let status = match &mut tree {
+            Some(tree) if !is_abandoned => tree.wait_for_status_and_stderr(FINAL_OUTPUT_TIMEOUT).await,
+            _ => None,
+        };
+        let cause = match (&read, &written) {
+            _ if tree.as_ref().is_some_and(ProcessTree::needs_terminal) => Closed::NEEDS_TERMINAL.to_owned(),
+            _ if is_abandoned => {
+                "the server's process was ended, because negotiating with it failed".to_owned()
+            }
+            (Some(Err(error)), _) | (None, Some(Err(error))) => {
+                format!("the connection to the server failed: {error}")
+            }
+            _ => "the server closed the connection".to_owned(),
+        };
+        let closed = Closed::with_output(cause, status, lock(&peer.output).clone());
+        if will_restart() {
+            client.expired();
+            peer.suspend(&closed);
+            suspended = Some(closed);
+        } else {
+            peer.close(closed);
+        }
+    }
+    if suspended.is_some() {
+        std::mem::forget(closer);
+    } else {
+        client.closed();
+    }
+    drop(writing);
+
+    if let Some(tree) = tree {
+        let grace = peer.limits.shutdown_grace;
+        let mut shutting_down = pin!(tree.shut_down(stop.unwrap_or(Duration::ZERO), grace));
+        // Keep reading the server's output, so that a full pipe cannot stop it from exiting.
+        tokio::select! {
+            () = &mut shutting_down => {}
+            _ = &mut reading, if read.is_none() => shutting_down.await,
+        }
+    }
+    suspended
+}
