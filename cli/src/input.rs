@@ -1,25 +1,12 @@
 //! Reads the user's text files.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 use std::path::Path;
 
-const MAX_BYTES: u64 = 256 << 20;
+use mcp_typestate_common::text_file;
 
 /// The text of a file, or of standard input for `-`, without a byte order mark.
 pub fn read(path: &Path) -> io::Result<String> {
-    let source: Box<dyn Read> =
-        if path == Path::new("-") { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
-    let mut bytes = Vec::new();
-    if source.take(MAX_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_BYTES {
-        let limit = MAX_BYTES >> 20;
-        return Err(io::Error::other(format!("it is larger than {limit} MiB; pass the part that matters")));
-    }
-    let mut text = String::from_utf8(bytes)
-        .ok()
-        // UTF-16 that holds only ASCII is valid UTF-8, with a zero byte beside each character.
-        .filter(|text| !text.chars().take(2).any(|c| c == '\0'))
-        .ok_or_else(|| io::Error::other("it is not UTF-8 text; save it as UTF-8"))?;
-    text.drain(..text.len() - text.trim_start_matches('\u{feff}').len());
-    Ok(text)
+    if path == Path::new("-") { text_file::read(io::stdin()) } else { text_file::read(File::open(path)?) }
 }

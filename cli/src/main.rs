@@ -3,7 +3,6 @@
 mod args;
 mod capture;
 mod commands;
-mod config;
 mod diagnostics;
 mod drift;
 mod failure;
@@ -21,6 +20,7 @@ use std::time::Duration;
 use args::{Arguments, Command};
 use commands::{call, check, explain, inspect, lock};
 use failure::{Failure, Outcome};
+use mcp_typestate_host::config;
 use page::Page;
 
 /// However short `--timeout` is, a reader of standard error gets this long to take our messages.

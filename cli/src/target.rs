@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use mcp_typestate::transport::{Http, Target};
+use mcp_typestate::transport::Target;
 
 use crate::config::{Address, Config, ConfigError, Endpoint, Entry, Environment, Program};
 use crate::failure::{Failure, Outcome};
@@ -11,11 +11,8 @@ use crate::{args, input};
 pub fn resolve(target: &args::Target) -> Outcome<Entry> {
     let mut entry = match (&target.config, &target.url, target.command.split_first()) {
         (Some(path), ..) => read_config(path, target.server.as_deref())?,
-        (_, Some(url), _) => Address::Endpoint(Endpoint { url: url.clone(), ..Endpoint::default() }).into(),
-        (.., Some((name, arguments))) => {
-            let program = Program { name: name.clone(), arguments: arguments.to_vec(), ..Program::default() };
-            Address::Program(program).into()
-        }
+        (_, Some(url), _) => Address::Endpoint(Endpoint::new(url)).into(),
+        (.., Some((name, arguments))) => Address::Program(Program::new(name, arguments)).into(),
         (None, None, None) => {
             return Err(Failure::usage("no server is named").hint(
                 "End with `-- COMMAND ARGS...`, or pass `--url URL` or `--config FILE --server NAME`.",
@@ -38,12 +35,8 @@ pub fn resolve(target: &args::Target) -> Outcome<Entry> {
 pub fn transport(address: &Address) -> Target {
     match address {
         Address::Program(program) => program.command().into(),
-        Address::Endpoint(endpoint) => http(endpoint).into(),
+        Address::Endpoint(endpoint) => endpoint.http().into(),
     }
-}
-
-fn http(endpoint: &Endpoint) -> Http {
-    endpoint.headers.iter().fold(Http::new(&endpoint.url), |http, (name, value)| http.header(name, value))
 }
 
 fn read_config(path: &Path, server: Option<&str>) -> Outcome<Entry> {
@@ -58,7 +51,7 @@ fn read_config(path: &Path, server: Option<&str>) -> Outcome<Entry> {
     };
     let entry = config.entry(name)?;
     if let Address::Endpoint(endpoint) = &entry.address {
-        http(endpoint).validate().map_err(|mistake| config.error_in(name, mistake))?;
+        endpoint.http().validate().map_err(|mistake| config.error_in(name, mistake))?;
     }
     Ok(entry)
 }
@@ -78,5 +71,5 @@ fn add_headers(endpoint: &mut Endpoint, lines: &[String]) -> Outcome {
     let added = lines.iter().map(split).collect::<Option<_>>();
     let no_value = || Failure::usage("a `--header` has no value; write it in quotes, as 'Name: value'");
     endpoint.replace_headers(added.ok_or_else(no_value)?);
-    http(endpoint).validate().map_err(Failure::usage)
+    endpoint.http().validate().map_err(Failure::usage)
 }

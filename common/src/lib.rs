@@ -11,3 +11,4 @@ pub mod lock;
 pub mod number;
 pub mod path;
 pub mod revision;
+pub mod text_file;

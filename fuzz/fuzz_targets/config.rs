@@ -5,13 +5,8 @@
 use std::path::Path;
 
 use mcp_typestate_fuzz::Choices;
+use mcp_typestate_host::config::{Address, Config, Entry, Environment};
 use serde_json::{Value, json};
-
-#[path = "../../cli/src/config/mod.rs"]
-#[expect(dead_code, reason = "the rest is for the command")]
-mod config;
-
-use config::{Address, Config, Entry, Environment};
 
 const FILES: &str = "host.json .mcp.json ../.claude.json claude_desktop_config.json .vscode/mcp.json \
     /Code/User/mcp.json .cursor/mcp.json .gemini/settings.json .zed/settings.json .codex/config.toml -";
@@ -70,12 +65,11 @@ fn check(choices: &mut Choices<'_>) {
 
 fn read(path: &str, text: &str) -> Result<Entry, String> {
     let variables = [("AUTH", INHERITED), ("PATH", "/bin"), ("EMPTY", "")];
-    let environment = Environment {
-        variables: variables.iter().map(|(name, value)| (name.into(), value.into())).collect(),
-        current_folder: "/project".into(),
-        home: Some("/home/user".into()),
-    };
-    let entry = Config::parse(Path::new(path), text, &environment).and_then(|config| config.entry("a"));
+    let environment = Environment::new(variables, "/project", Some("/home/user".into()));
+    let entry = Config::parse(Path::new(path), text, &environment).and_then(|config| {
+        let _ = config.servers();
+        config.entry("a")
+    });
     entry.map_err(|error| error.to_string().replacen(path, "", 1))
 }
 

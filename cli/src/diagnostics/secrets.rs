@@ -172,8 +172,7 @@ mod tests {
     use super::*;
 
     fn secrets_in(arguments: &[&str]) -> BTreeSet<String> {
-        let arguments = arguments.iter().map(Into::into).collect();
-        of(&Address::Program(Program { arguments, ..Program::default() }).into())
+        of(&Address::Program(Program::new("", arguments)).into())
     }
 
     #[test]

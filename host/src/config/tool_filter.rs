@@ -8,7 +8,8 @@ use super::host::Host;
 use super::servers::Definition;
 
 /// The tools that an entry's host would offer. The default is all of them.
-#[derive(Default)]
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
 pub struct ToolFilter {
     /// If this is set, no other tool is offered.
     pub included: Option<BTreeSet<String>>,
@@ -17,6 +18,7 @@ pub struct ToolFilter {
 }
 
 impl ToolFilter {
+    /// Whether the host would offer the tool of this name.
     pub fn allows(&self, tool: &str) -> bool {
         !self.excluded.contains(tool) && self.included.as_ref().is_none_or(|included| included.contains(tool))
     }

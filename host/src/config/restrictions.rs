@@ -35,6 +35,12 @@ pub(super) fn check(definition: &Definition, warnings: &mut BTreeSet<String>) ->
     refuse_sandbox(definition)
 }
 
+/// Whether the host would leave this server out. A switch that cannot be read is left for [`check`] to report.
+pub(super) fn is_off(definition: &Definition) -> bool {
+    matches!(turned_off_by(definition), Ok(Some(_)))
+        || matches!(definition.entry.get("disabled"), Ok(Some(switch)) if is_on(switch))
+}
+
 /// The key that keeps the host from using this server, if there is one.
 fn turned_off_by(definition: &Definition) -> Result<Option<&'static str>, Problem> {
     let Definition { name, entry, root, project, .. } = *definition;

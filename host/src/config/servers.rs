@@ -108,10 +108,15 @@ impl<'a> Servers<'a> {
         Ok(None)
     }
 
-    pub fn describe(&self) -> String {
+    /// Each name once, in the order of the file.
+    pub fn names(&self) -> Vec<&'a str> {
         let mut seen = BTreeSet::new();
         let entries = self.project_entries.iter().chain(self.tables.iter().flat_map(|(_, table)| *table));
-        let names: Vec<_> = entries.filter(|entry| seen.insert(&entry.key)).map(|e| quoted(&e.key)).collect();
+        entries.map(|entry| entry.key.as_str()).filter(|name| seen.insert(*name)).collect()
+    }
+
+    pub fn describe(&self) -> String {
+        let names: Vec<_> = self.names().into_iter().map(quoted).collect();
         let names = if names.is_empty() { "none".to_owned() } else { names.join(", ") };
         if self.other_folders.is_empty() {
             return format!("its servers: {names}");

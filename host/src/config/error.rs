@@ -4,10 +4,11 @@ use std::fmt::{self, Display};
 use std::path::Path;
 
 /// A message that names the file, the cause and the remedy.
-#[derive(Debug)]
+#[derive(Clone)]
 pub struct ConfigError(String);
 
 impl ConfigError {
+    /// The file at `path` cannot be used, because of `cause`.
     pub fn unusable(path: &Path, cause: impl Display) -> Self {
         ConfigError(format!("the config file {} cannot be used: {cause}", path.display()))
     }
@@ -20,6 +21,13 @@ impl ConfigError {
 impl Display for ConfigError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0)
+    }
+}
+
+/// As `Display`, since an error that `main` returns is printed with `Debug`.
+impl fmt::Debug for ConfigError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        Display::fmt(self, f)
     }
 }
 

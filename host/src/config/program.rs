@@ -12,18 +12,27 @@ use super::servers::Definition;
 use super::{Environment, inheritance};
 
 /// A program that serves on its standard streams.
-#[derive(Default)]
+#[non_exhaustive]
 pub struct Program {
+    /// Its name or path.
     pub name: OsString,
+    /// Its arguments. No shell reads them.
     pub arguments: Vec<OsString>,
     /// The environment before `variables` are applied. `None` is all of this process's.
     pub inherited: Option<Vec<(OsString, OsString)>>,
     /// The entry's `env`. `None` removes a variable.
     pub variables: Vec<(String, Option<String>)>,
+    /// Its working folder. `None` is this process's.
     pub folder: Option<PathBuf>,
 }
 
 impl Program {
+    /// A program that runs in this process's folder and environment.
+    pub fn new(name: impl Into<OsString>, arguments: impl IntoIterator<Item = impl Into<OsString>>) -> Self {
+        let (name, arguments) = (name.into(), arguments.into_iter().map(Into::into).collect());
+        Program { name, arguments, inherited: None, variables: Vec::new(), folder: None }
+    }
+
     pub(super) fn read(
         definition: &Definition,
         command: &Node,
@@ -75,6 +84,7 @@ impl Program {
         Ok(Program { name, arguments, inherited, variables, folder })
     }
 
+    /// The command that starts it.
     pub fn command(&self) -> Command {
         let mut command = Command::new(&self.name);
         command.args(&self.arguments);

@@ -2,6 +2,9 @@
 
 use std::collections::BTreeSet;
 
+#[cfg(feature = "http-client")]
+use mcp_typestate::transport::Http;
+
 use super::Environment;
 use super::document::Node;
 use super::error::{Problem, quoted};
@@ -9,9 +12,11 @@ use super::placeholder::{Expander, Field};
 use super::servers::Definition;
 
 /// An endpoint for Streamable HTTP. The transport checks the syntax of the URL and the headers.
-#[derive(Default)]
+#[non_exhaustive]
 pub struct Endpoint {
+    /// Its URL, which may hold a secret.
     pub url: String,
+    /// The names and values to send with each request.
     pub headers: Vec<(String, String)>,
     /// The key with which the entry has its host compute more headers. That is not done here, so the
     /// caller must supply them or refuse the entry.
@@ -19,6 +24,17 @@ pub struct Endpoint {
 }
 
 impl Endpoint {
+    /// An endpoint without headers.
+    pub fn new(url: impl Into<String>) -> Self {
+        Endpoint { url: url.into(), headers: Vec::new(), headers_helper: None }
+    }
+
+    /// The transport for one connection to it.
+    #[cfg(feature = "http-client")]
+    pub fn http(&self) -> Http {
+        self.headers.iter().fold(Http::new(&self.url), |http, (name, value)| http.header(name, value))
+    }
+
     pub(super) fn read(
         definition: &Definition,
         url: &Node,
@@ -26,7 +42,7 @@ impl Endpoint {
         expander: &mut Expander,
     ) -> Result<Self, Problem> {
         let entry = definition.entry;
-        let mut endpoint = Endpoint { url: expander.expand(url, Field::Url)?, ..Endpoint::default() };
+        let mut endpoint = Endpoint::new(expander.expand(url, Field::Url)?);
         for header in entry.members_of("headers")?.iter().chain(entry.members_of("http_headers")?) {
             if !header.node.is_null() {
                 endpoint.headers.push((header.key.clone(), expander.expand(&header.node, Field::Header)?));

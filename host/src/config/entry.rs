@@ -23,8 +23,11 @@ const HARMLESS_KEYS: &str = "$schema alwaysAllow alwaysLoad auth autoApprove def
     targetServiceAccount timeout tool_input_schema_max_bytes tool_timeout_sec trust version";
 
 /// A server, and what its host would let it do.
+#[non_exhaustive]
 pub struct Entry {
+    /// Where it is.
     pub address: Address,
+    /// Which of its tools the file leaves to it.
     pub tools: ToolFilter,
     /// The values that placeholders took from environment variables. They may be secret.
     pub substitutions: BTreeSet<String>,
@@ -34,7 +37,9 @@ pub struct Entry {
 
 /// Where a server is.
 pub enum Address {
+    /// It is started as a child process.
     Program(Program),
+    /// It has a URL.
     Endpoint(Endpoint),
 }
 
