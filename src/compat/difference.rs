@@ -29,8 +29,9 @@ pub struct Difference {
     /// a result that is valid now and was not.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub example: Option<Value>,
-    /// For text: its place in the approved definition, as a JSON Pointer. Unlike `path`, it is never
-    /// ambiguous or cut short. The object that holds the text exists there, but the text may not.
+    /// For `text-changed` and `default-changed`: the field's place in the approved definition, as a JSON
+    /// Pointer. Unlike `path`, it is never ambiguous or cut short. The field may be absent there. So may
+    /// its parent, if that is `annotations`, and a parent that is a schema may be a boolean.
     #[serde(skip)]
     pub(crate) pointer: Option<String>,
 }
