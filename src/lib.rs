@@ -77,7 +77,7 @@ pub use capability::{caps, revision};
 pub use client::Client;
 #[cfg(any(feature = "client", feature = "server"))]
 pub use connection::Limits;
-pub use contract::{Contract, TypedTool};
+pub use contract::{Contract, TypedTaskTool, TypedTool};
 #[cfg(any(feature = "client", feature = "server"))]
 pub use error::{Closed, Error};
 pub use lock::{Lock, LockError, LockFile, ProjectLock};
@@ -120,7 +120,8 @@ pub use mcp_typestate_macros::Capability;
 /// struct Assistant(Reader, Prompts);
 /// ```
 pub use mcp_typestate_macros::CapabilitySet;
-/// Turns a [lock file](Lock) into a module of types, so that the compiler checks each tool call.
+/// Turns a [lock file](Lock) into a module of types, so that the compiler checks each use of a tool,
+/// a prompt or a resource template.
 ///
 /// The path is relative to your `Cargo.toml`. The macro never connects to a server, and your crate
 /// is rebuilt when the file changes.
@@ -140,13 +141,19 @@ pub use mcp_typestate_macros::CapabilitySet;
 ///
 /// | In the module | What it is |
 /// |---|---|
-/// | `Contract` | the set of the approved capabilities and tools; a [`Contract`], for `connect_contract` |
+/// | `Contract` | the set of all that is approved; a [`Contract`], for `connect_contract` |
 /// | `Capabilities` | the set of the approved capabilities alone |
 /// | `Revision` | the pinned [revision] |
 /// | `policy()` | the lock file's [policy](Lock::policy) |
 /// | `GitLog`, for the tool `git_log` | its arguments and its marker; a [`TypedTool`] |
 /// | `git_log::Output` | its result, if it has an output schema; its other types are beside it |
 /// | `caps::…` | a marker for each entry of `extensions` and `experimental` |
+///
+/// | Option, after the path | Effect |
+/// |---|---|
+/// | `only = [search, "add-note"]` | just these items get types, and `Contract` requires just these |
+/// | `server = "git"` | the module is for this server of a [project's lock](ProjectLock) |
+/// | `service` | equal schemas give one type, and a bounded integer gets the narrowest type |
 ///
 /// Each struct has public fields, `new` for the required ones, and a `with_` method for each of the
 /// others. What has no Rust type becomes a [`serde_json::Value`], and the field's documentation says

@@ -1,5 +1,6 @@
 //! What `mcp-typestate` and its macros both know: the revisions, the capabilities, the lock file
-//! format and escaping. A macro crate cannot depend on the library that uses it, so both depend on this.
+//! format, URI templates and escaping. A macro crate cannot depend on the library that uses it, so both
+//! depend on this.
 //!
 //! Nothing here is public API. Both crates pin this one's exact version.
 
@@ -12,3 +13,4 @@ pub mod number;
 pub mod path;
 pub mod revision;
 pub mod text_file;
+pub mod uri_template;

@@ -8,7 +8,7 @@ use quote::{format_ident, quote};
 /// One marker. The type itself is declared by the caller.
 pub(crate) struct Marker {
     pub ident: Ident,
-    /// The dotted wire path, or the name of a tool.
+    /// The dotted wire path, or the name of an item of a contract.
     pub wire_name: String,
     pub kind: Kind,
     pub side: Side,
@@ -25,9 +25,10 @@ pub(crate) enum Kind {
     Object,
     /// On only when `true`.
     Flag,
-    /// A tool whose live definition must equal this JSON text.
+    /// A tool, a prompt or a resource template, whose live definition must match this JSON text.
+    /// `constructor` names the function of `PinnedTool` for that kind of item.
     #[cfg_attr(not(feature = "contract"), expect(dead_code))]
-    Tool { definition: String },
+    Pinned { constructor: Ident, definition: String },
 }
 
 /// The library's type for a side.
@@ -65,9 +66,9 @@ impl Marker {
         let parent = self.parent.clone().unwrap_or_else(|| quote!(Self));
         let is_flag = matches!(self.kind, Kind::Flag);
         let pinned_tool = match &self.kind {
-            Kind::Tool { definition } => Some(quote! {
+            Kind::Pinned { constructor, definition } => Some(quote! {
                 fn pinned_tool() -> ::core::option::Option<&'static __mcp::PinnedTool> {
-                    static TOOL: __mcp::PinnedTool = __mcp::PinnedTool::new(#definition);
+                    static TOOL: __mcp::PinnedTool = __mcp::PinnedTool::#constructor(#definition);
                     ::core::option::Option::Some(&TOOL)
                 }
             }),
@@ -104,7 +105,7 @@ impl Marker {
     fn hash(&self) -> TokenStream {
         let krate = std::env::var("CARGO_CRATE_NAME").unwrap_or_default();
         let definition = match &self.kind {
-            Kind::Tool { definition } => definition.as_str(),
+            Kind::Pinned { definition, .. } => definition.as_str(),
             Kind::Object | Kind::Flag => "",
         };
         let key = format!("{krate} {} {} {} {definition}", self.ident, self.side.as_str(), self.wire_name);

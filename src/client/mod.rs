@@ -34,7 +34,7 @@ mod request;
 mod session;
 mod subscription;
 
-pub use api::{Call, Task, TaskSystem};
+pub use api::{Call, Task, TaskSystem, TypedTask};
 pub use builder::{ClientBuilder, LeftToContract, NoPolicy, PolicyChosen, SamplingFeatures};
 pub use catalog::Approval;
 pub use connect::ConnectError;

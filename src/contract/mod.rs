@@ -10,8 +10,8 @@ use crate::protocol::CallToolResult;
 use crate::revision::Pin;
 use crate::{Capability, CapabilitySet, Policy, Provable, ServerSide};
 
-/// A server's lock file as a type: the set of its capabilities and approved tools. `contract!`
-/// implements it.
+/// A server's lock file as a type: the set of its approved capabilities, tools, prompts and resource
+/// templates. `contract!` implements it.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a contract",
     label = "use the `Contract` type of a module that `contract!` generated"
@@ -36,4 +36,18 @@ pub trait TypedTool: Capability + Serialize {
 
     #[doc(hidden)]
     fn output(result: CallToolResult) -> Result<Self::Output, serde_json::Error>;
+}
+
+/// A tool of a contract that can run as a task. `contract!` implements it.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a tool that its lock file lets run as a task",
+    label = "use `call` in place of `call_as_task`",
+    note = "in 2025-11-25 the tool needs `execution.taskSupport`, and from 2026-07-28 the lock file must approve the tasks extension"
+)]
+pub trait TypedTaskTool: TypedTool {
+    /// The task system of the revision that the lock file pins: [`TasksRequestsToolsCall`] or [`TasksExtension`].
+    ///
+    /// [`TasksRequestsToolsCall`]: crate::caps::TasksRequestsToolsCall
+    /// [`TasksExtension`]: crate::caps::TasksExtension
+    type System: Capability;
 }

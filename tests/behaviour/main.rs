@@ -39,3 +39,5 @@ mod serving;
 mod subscriptions;
 mod support;
 mod tasks;
+#[cfg(feature = "contract")]
+mod typed;

@@ -4,6 +4,8 @@
 #![deny(warnings)]
 
 mod names;
+mod project;
+mod prompts_and_templates;
 mod proofs;
 mod results;
 mod shapes;
@@ -16,6 +18,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 mcp_typestate::contract!(pub mod notes = "tests/contract/notes.mcp.lock");
+mcp_typestate::contract!(mod library = "tests/contract/library.mcp.lock");
 mcp_typestate::contract!(mod shaped = "tests/contract/shapes.mcp.lock");
 mcp_typestate::contract! {
     /// Names that Rust cannot take as they are.

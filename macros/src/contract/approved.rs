@@ -1,53 +1,128 @@
 //! The approved items that get types, each with its Rust names.
 
+use mcp_typestate_common::capability::Side;
+use mcp_typestate_common::lock::Section;
+use mcp_typestate_common::revision::Revision;
+use mcp_typestate_common::uri_template::{self, Part};
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 use serde_json::Value;
-use syn::{Error, LitStr};
 
-use super::docs;
 use super::lock::Lock;
+use super::locked_item::LockedItem;
 use super::mapping::model::Model;
-use super::mapping::{self, Integers, OUTPUT, names};
+use super::mapping::{self, Integers, OUTPUT, names, strings};
 use super::options::Options;
+use super::{capabilities, docs, only};
+use crate::marker::{self, Marker};
 
 /// What a module has types for: all that the lock approves, or what `only` names. In the lock's order.
 pub(super) struct Approved<'a> {
     pub tools: Vec<Entry<'a>>,
+    pub prompts: Vec<Entry<'a>>,
+    pub templates: Vec<Entry<'a>>,
 }
 
 /// One approved item.
 pub(super) struct Entry<'a> {
-    /// Its name on the wire.
+    pub kind: Kind,
+    /// Its name on the wire, or a template's `uriTemplate`.
     pub name: &'a str,
     /// Its whole definition.
     pub definition: &'a Value,
     /// The struct of its arguments, which is also its marker.
     pub ident: Ident,
-    /// The module that the rest of its types are in.
+    /// Its name in snake case, unique within its kind. A tool's other types are in a module of this name.
     pub module: Ident,
     pub model: Model<'a>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Kind {
+    Tool,
+    Prompt,
+    Template,
 }
 
 impl<'a> Approved<'a> {
     /// Names are chosen among all that the lock approves, so `only` renames nothing.
     pub(super) fn new(lock: &'a Lock, options: &Options) -> syn::Result<Self> {
-        let only = options.only.as_deref();
-        only.into_iter().flatten().try_for_each(|name| check_name(lock, name))?;
-        let only: Option<Vec<_>> = only.map(|names| names.iter().map(LitStr::value).collect());
-        let is_wanted = |name: &String| only.as_ref().is_none_or(|only| only.contains(name));
+        // Declining a capability leaves its items in the file, and withholds them all.
+        let additions =
+            |capability| lock.additions.as_ref().filter(|_| capabilities::approves(lock, capability));
+        let prompts = additions("prompts").map(|all| in_submodule(Kind::Prompt, &all.prompts));
+        let templates = additions("resources").map(|all| in_submodule(Kind::Template, &all.templates));
+        let (prompts, templates) = (prompts.unwrap_or_default(), templates.unwrap_or_default());
 
-        let (integers, taken) = match options.service {
-            Some(_) => (Integers::Narrow, names::OF_SERVICE),
-            None => (Integers::Wide, ""),
-        };
-        let wire_names: Vec<_> = lock.tools.approved.keys().map(String::as_str).collect();
-        let rust_names = names::tools(&wire_names, taken).into_iter().zip(names::modules(&wire_names, taken));
-        let tools = lock.tools.approved.iter().zip(rust_names).filter(|((name, _), _)| is_wanted(name));
-        let tools = tools.map(|((name, tool), (ident, module))| {
-            Entry::tool(name, &tool.0, format_ident!("{ident}"), format_ident!("{module}"), integers)
-        });
-        Ok(Approved { tools: tools.collect() })
+        let optional_items = [
+            options.service.map(|_| names::OF_SERVICE),
+            prompts.first().and(Kind::Prompt.submodule()),
+            templates.first().and(Kind::Template.submodule()),
+        ];
+        let taken = optional_items.into_iter().flatten().collect::<Vec<_>>().join(" ");
+        let integers = if options.service.is_some() { Integers::Narrow } else { Integers::Wide };
+        let mut approved = Approved { tools: tools(&lock.tools, &taken, integers), prompts, templates };
+        if let Some(names) = &options.only {
+            only::retain(&mut approved, lock, names)?;
+        }
+        Ok(approved)
+    }
+
+    pub(super) fn all(&self) -> impl Iterator<Item = &Entry<'a>> {
+        self.tools.iter().chain(&self.prompts).chain(&self.templates)
+    }
+}
+
+fn tools<'a>(section: &'a Section<LockedItem>, taken: &str, integers: Integers) -> Vec<Entry<'a>> {
+    let wire_names: Vec<_> = section.approved.keys().map(String::as_str).collect();
+    let rust_names = names::tools(&wire_names, taken).into_iter().zip(names::modules(&wire_names, taken));
+    let entries = section.approved.iter().zip(rust_names).map(|((name, tool), (ident, module))| {
+        Entry::tool(name, &tool.0, format_ident!("{ident}"), format_ident!("{module}"), integers)
+    });
+    entries.collect()
+}
+
+/// The prompts, or the templates.
+fn in_submodule(kind: Kind, section: &Section<LockedItem>) -> Vec<Entry<'_>> {
+    let labels: Vec<_> =
+        section.approved.iter().map(|(key, item)| (key.as_str(), label(key, &item.0))).collect();
+    let rust_names = names::in_submodule(&labels, if kind == Kind::Prompt { "prompt" } else { "template" });
+    let entries = section.approved.iter().zip(rust_names).map(|((name, item), (ident, module))| {
+        let (ident, module) = (format_ident!("{ident}"), format_ident!("{module}"));
+        let model = if kind == Kind::Prompt { strings::of_prompt(&item.0) } else { template_model(name) };
+        Entry { kind, name, definition: &item.0, ident, module, model }
+    });
+    entries.collect()
+}
+
+/// The variables of a query are optional, and an exploded variable is a list.
+fn template_model(template: &str) -> Model<'_> {
+    let mut arguments = Vec::new();
+    for part in uri_template::parse(template) {
+        let Part::Expression { operator, variables } = part else { continue };
+        arguments.extend(variables.iter().map(|variable| strings::Argument {
+            name: variable.name,
+            description: None,
+            is_required: !uri_template::is_query(operator),
+            is_list: variable.is_exploded,
+        }));
+    }
+    strings::model(arguments)
+}
+
+/// An item's `name`. A template may have none, and then goes by its `uriTemplate`, which is its `key`.
+fn label<'a>(key: &'a str, definition: &'a Value) -> &'a str {
+    definition["name"].as_str().filter(|name| !name.is_empty()).unwrap_or(key)
+}
+
+impl Kind {
+    /// The module that the structs of this kind are in, within the contract's.
+    pub(super) fn submodule(self) -> Option<&'static str> {
+        match self {
+            Kind::Tool => None,
+            Kind::Prompt => Some("prompts"),
+            Kind::Template => Some("templates"),
+        }
     }
 }
 
@@ -61,13 +136,19 @@ impl<'a> Entry<'a> {
     ) -> Self {
         let output_schema = definition.get("outputSchema").filter(|schema| !schema.is_null());
         let model = mapping::map(&definition["inputSchema"], output_schema, integers);
-        Entry { name, definition, ident, module, model }
+        Entry { kind: Kind::Tool, name, definition, ident, module, model }
+    }
+
+    /// What its Rust names are made from.
+    pub(super) fn label(&self) -> &'a str {
+        label(self.name, self.definition)
     }
 
     /// The path of its struct, from the contract's module.
     pub(super) fn path(&self) -> TokenStream {
-        let ident = &self.ident;
-        quote!(#ident)
+        let (submodule, ident) =
+            (self.kind.submodule().map(|name| format_ident!("{name}")).into_iter(), &self.ident);
+        quote!(#(#submodule::)* #ident)
     }
 
     /// The path of its result, from the contract's module, if it has an output schema.
@@ -80,34 +161,22 @@ impl<'a> Entry<'a> {
     pub(super) fn description(&self) -> Option<String> {
         self.definition["description"].as_str().or(self.definition["title"].as_str()).map(docs::prose)
     }
-}
 
-/// Refuses a name in `only` that the lock does not approve.
-fn check_name(lock: &Lock, literal: &LitStr) -> syn::Result<()> {
-    const MAX_SUGGESTED: usize = 10;
-    let name = literal.value();
-    if lock.tools.approved.contains_key(&name) {
-        return Ok(());
-    }
-    let shown = docs::escape_controls(&name);
-    let message = if lock.tools.declined.contains(&name) {
-        format!(
-            "the lock file declines `{shown}`: remove it from `only`, or approve it with `mcp-typestate lock`"
-        )
-    } else {
-        // The names that begin most like it come first.
-        let shared = |other: &str| {
-            other.bytes().zip(name.bytes()).take_while(|(a, b)| a.eq_ignore_ascii_case(b)).count()
+    /// What makes its struct a marker.
+    pub(super) fn marker(&self) -> Marker {
+        let (constructor, parent) = match self.kind {
+            Kind::Tool => (format_ident!("new"), quote!(Tools)),
+            Kind::Prompt => (format_ident!("prompt"), quote!(Prompts)),
+            Kind::Template => (format_ident!("template"), quote!(Resources)),
         };
-        let mut known: Vec<_> = lock.tools.approved.keys().collect();
-        known.sort_by_key(|known| std::cmp::Reverse(shared(known)));
-        let more = if known.len() > MAX_SUGGESTED { ", …" } else { "" };
-        let known =
-            known.iter().take(MAX_SUGGESTED).map(|known| format!("`{}`", docs::escape_controls(known)));
-        match known.collect::<Vec<_>>().join(", ") {
-            list if list.is_empty() => "the lock file approves no item: remove `only`".to_owned(),
-            list => format!("the lock file approves nothing called `{shown}`: write one of {list}{more}"),
+        Marker {
+            ident: self.ident.clone(),
+            wire_name: self.name.to_owned(),
+            kind: marker::Kind::Pinned { constructor, definition: self.definition.to_string() },
+            side: Side::Server,
+            parent: Some(quote!(::mcp_typestate::caps::#parent)),
+            since: Revision::OLDEST,
+            until: None,
         }
-    };
-    Err(Error::new(literal.span(), message))
+    }
 }

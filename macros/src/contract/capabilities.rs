@@ -23,14 +23,19 @@ pub(super) fn check(lock: &Lock) -> Result<(), String> {
             return Err(format!("`{path}` is approved, but `{above}` is declined; approve both or neither"));
         }
     }
-    if !lock.tools.approved.is_empty()
-        && !lock.capabilities.iter().any(|path| path == "tools" || path.starts_with("tools."))
-    {
+    if !lock.tools.approved.is_empty() && !approves(lock, "tools") {
         return Err(
             "it approves tools, but not the capability `tools`; add that to `capabilities`".to_owned()
         );
     }
     Ok(())
+}
+
+/// Whether the lock approves the capability `path`, or one that implies it.
+pub(super) fn approves(lock: &Lock, path: &str) -> bool {
+    lock.capabilities
+        .iter()
+        .any(|approved| approved == path || ancestors(approved).any(|above| above == path))
 }
 
 /// The marker of each approved capability, and the module `caps` if some have to be declared.

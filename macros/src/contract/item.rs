@@ -6,7 +6,7 @@
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote};
 
-use super::approved::Entry;
+use super::approved::{Entry, Kind};
 use super::docs;
 use super::mapping::model::{Constant, Content, Field, Literal, Model, Shape, Struct, Type, Variant};
 use super::mapping::names::{self, EXTRA};
@@ -14,6 +14,7 @@ use super::mapping::names::{self, EXTRA};
 /// Where the code is generated: next to the tool's struct, or inside the tool's module. Paths differ.
 #[derive(Clone, Copy)]
 pub(super) struct Scope<'a> {
+    kind: Kind,
     model: &'a Model<'a>,
     tool: &'a Ident,
     module: &'a Ident,
@@ -29,7 +30,13 @@ struct Parts {
 
 impl<'a> Scope<'a> {
     pub(super) fn outside(entry: &'a Entry<'a>) -> Self {
-        Scope { model: &entry.model, tool: &entry.ident, module: &entry.module, is_inside: false }
+        Scope {
+            kind: entry.kind,
+            model: &entry.model,
+            tool: &entry.ident,
+            module: &entry.module,
+            is_inside: false,
+        }
     }
 
     pub(super) fn inside(entry: &'a Entry<'a>) -> Self {
@@ -106,7 +113,8 @@ impl<'a> Scope<'a> {
             checks.push(quote!(object.constant(#key, #value, #is_required)?;));
         }
         for field in &found.fields {
-            let (name, key, doc, ty) = (field_ident(field), field.key, field_doc(field), self.ty(&field.ty));
+            let (name, key, ty) = (field_ident(field), field.key, self.ty(&field.ty));
+            let doc = field_doc(field, self.kind);
             let (ty, method) = match field.is_required {
                 true => (ty, quote!(required)),
                 false => (quote!(Option<#ty>), quote!(optional)),
@@ -267,8 +275,13 @@ fn field_ident(Field { name, .. }: &Field<'_>) -> Ident {
     if names::is_keyword(name) { Ident::new_raw(name, Span::call_site()) } else { format_ident!("{name}") }
 }
 
-fn field_doc(field: &Field<'_>) -> String {
-    let mut facts = format!("The property {}.", docs::code(field.key));
+fn field_doc(field: &Field<'_>, kind: Kind) -> String {
+    let noun = match kind {
+        Kind::Tool => "property",
+        Kind::Prompt => "argument",
+        Kind::Template => "variable",
+    };
+    let mut facts = format!("The {noun} {}.", docs::code(field.key));
     if let Some(default) = field.default.filter(|_| !field.is_required) {
         facts += &format!(" The server's default is {}.", docs::code(&default.to_string()));
     }

@@ -11,7 +11,7 @@ use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
 /// The whole definition, with sorted keys and normalized numbers.
-#[derive(Debug)]
+#[derive(Debug, Clone, Serialize)]
 pub(crate) struct LockedItem(pub Value);
 
 impl LockedItem {

@@ -8,13 +8,16 @@ mod lock;
 mod locked_item;
 mod mapping;
 mod module;
+mod only;
 mod options;
+mod submodule;
 #[cfg(test)]
 mod tests;
 mod tool;
 
 use std::path::PathBuf;
 
+use mcp_typestate_common::lock::Accept;
 use proc_macro2::TokenStream;
 use quote::quote;
 use syn::parse::{Parse, ParseStream};
@@ -59,19 +62,34 @@ pub(crate) fn expand(Invocation { attributes, visibility, name, path, options }:
 
 fn body(path: &LitStr, options: &TokenStream) -> syn::Result<TokenStream> {
     let options: Options = syn::parse2(options.clone())?;
-    let (lock, full_path) = read(&path.value()).map_err(|cause| {
+    let server = options.server.as_ref().map(LitStr::value);
+    let (lock, full_path) = read(&path.value(), server.as_deref()).map_err(|cause| {
         let cause = docs::escape_controls(&cause);
         Error::new(path.span(), format!("the lock file {} cannot be used: {cause}", path.value()))
     })?;
-    Ok(module::expand(&lock, &Approved::new(&lock, &options)?, &options, &full_path))
+    let module = module::expand(&lock, &Approved::new(&lock, &options)?, &options, &full_path);
+    let validation = require_validation(&lock, path);
+    Ok(quote!(#validation #module))
+}
+
+/// A lock that accepts compatible changes holds each call to the approved schema, which takes a validator.
+fn require_validation(lock: &lock::Lock, path: &LitStr) -> Option<TokenStream> {
+    lock.additions.as_ref().filter(|additions| additions.accept == Accept::Compatible)?;
+    let message = format!(
+        "the lock file {} accepts `compatible` changes, which needs the feature `validation` of mcp-typestate: \
+         add it in Cargo.toml, or lock again with `--accept wording`",
+        path.value()
+    );
+    let error = Error::new(path.span(), message).into_compile_error();
+    Some(quote!(::mcp_typestate::__private::contract::without_validation! { #error }))
 }
 
 /// The lock, and its full path.
-fn read(path: &str) -> Result<(lock::Lock, String), String> {
+fn read(path: &str, server: Option<&str>) -> Result<(lock::Lock, String), String> {
     let folder =
         std::env::var_os("CARGO_MANIFEST_DIR").ok_or("CARGO_MANIFEST_DIR is not set; build with Cargo")?;
     let path = PathBuf::from(folder).join(path);
-    let lock = lock::read(&path)?;
+    let lock = lock::read(&path, server)?;
     capabilities::check(&lock)?;
     Ok((lock, path.to_str().ok_or("its full path is not UTF-8; move the package")?.to_owned()))
 }

@@ -6,13 +6,14 @@ use quote::{format_ident, quote};
 use super::approved::{Approved, Entry};
 use super::lock::Lock;
 use super::options::Options;
-use super::{capabilities, tool};
+use super::{capabilities, submodule, tool};
 use crate::marker::revision_type;
 use crate::set;
 
-/// `path` is where `lock` was read from. Including that file makes Cargo rebuild when it changes.
+/// `path` is where `lock` was read from.
 pub(super) fn expand(lock: &Lock, approved: &Approved<'_>, options: &Options, path: &str) -> TokenStream {
-    let tools = tool::expand(&approved.tools, options.service.is_some());
+    let tools = tool::expand(lock, &approved.tools, options.service.is_some());
+    let submodules = [submodule::prompts(&approved.prompts), submodule::templates(&approved.templates)];
 
     let public = syn::parse_quote!(pub);
     let (mut members, caps) = capabilities::expand(lock);
@@ -20,16 +21,19 @@ pub(super) fn expand(lock: &Lock, approved: &Approved<'_>, options: &Options, pa
     members.extend(approved.tools.iter().map(Entry::path));
     let contract = set::expand(&public, &format_ident!("Contract"), &members);
     let revision = revision_type(lock.revision);
+    let text = text(lock, options, path);
 
     quote! {
         use ::mcp_typestate::__private::contract as __support;
 
-        /// The approved capabilities and tools, as a set.
+        const __LOCK: &str = #text;
+
+        /// The approved capabilities, tools, prompts and resource templates, as a set.
         #[derive(Debug, Clone, Copy)]
         pub struct Contract;
         #contract
 
-        /// The approved capabilities, without the tools.
+        /// The approved capabilities alone.
         #[derive(Debug, Clone, Copy)]
         pub struct Capabilities;
         #capabilities
@@ -37,9 +41,9 @@ pub(super) fn expand(lock: &Lock, approved: &Approved<'_>, options: &Options, pa
         /// The pinned revision.
         pub type Revision = #revision;
 
-        /// Allows the pinned revision, the approved capabilities, and each tool as it was approved.
+        /// Allows the pinned revision, the approved capabilities, and each item as it was approved.
         pub fn policy() -> ::mcp_typestate::Policy {
-            __support::policy(::core::include_str!(#path))
+            __support::policy(__LOCK)
         }
 
         #[automatically_derived]
@@ -53,5 +57,16 @@ pub(super) fn expand(lock: &Lock, approved: &Approved<'_>, options: &Options, pa
 
         #caps
         #tools
+        #(#submodules)*
     }
+}
+
+/// The text of the lock. Including its file makes Cargo rebuild when that changes. Of a project's file,
+/// only this server's entry goes into the program.
+fn text(lock: &Lock, options: &Options, path: &str) -> TokenStream {
+    if options.server.is_none() {
+        return quote!(::core::include_str!(#path));
+    }
+    let entry = lock.clone().to_json();
+    quote!({ let _ = ::core::include_bytes!(#path); #entry })
 }

@@ -12,6 +12,8 @@ pub(super) struct Options {
     pub service: Option<Span>,
     /// The names in `only = [..]`.
     pub only: Option<Vec<LitStr>>,
+    /// The name in `server = ".."`.
+    pub server: Option<LitStr>,
 }
 
 /// Reads any number of `, option`. A comma or a semicolon may follow the last.
@@ -32,7 +34,7 @@ impl Parse for Options {
 
 impl Options {
     fn read(&mut self, input: ParseStream<'_>) -> syn::Result<()> {
-        const KNOWN: &str = "write `service` or `only = [..]`";
+        const KNOWN: &str = "write `service`, `only = [..]` or `server = \"name\"`";
         let name = input.call(Ident::parse_any).map_err(with_remedy(KNOWN))?;
         let is_repeated = match name.to_string().as_str() {
             "service" if input.peek(Token![=]) => {
@@ -43,6 +45,11 @@ impl Options {
                 let names = names(input).map_err(with_remedy("write `only = [\"search\", \"add_note\"]`"))?;
                 self.only.replace(names).is_some()
             }
+            "server" => {
+                let server = input.parse::<Token![=]>().and_then(|_| wire_name(input));
+                let remedy = "write `server = \"name\"` to choose one of a project's servers, or `service` to implement it";
+                self.server.replace(server.map_err(with_remedy(remedy))?).is_some()
+            }
             _ => return Err(Error::new(name.span(), format!("unknown option `{name}`: {KNOWN}"))),
         };
         if is_repeated {
@@ -52,16 +59,20 @@ impl Options {
     }
 }
 
-/// `= ["a-b", c]`. A name that is an identifier needs no quotes.
+/// `= ["a-b", c]`.
 fn names(input: ParseStream<'_>) -> syn::Result<Vec<LitStr>> {
-    let name = |input: ParseStream<'_>| match input.peek(Ident::peek_any) {
-        true => Ident::parse_any(input).map(|ident| LitStr::new(&ident.unraw().to_string(), ident.span())),
-        false => input.parse(),
-    };
     input.parse::<Token![=]>()?;
     let list;
     bracketed!(list in input);
-    Ok(Punctuated::<_, Token![,]>::parse_terminated_with(&list, name)?.into_iter().collect())
+    Ok(Punctuated::<_, Token![,]>::parse_terminated_with(&list, wire_name)?.into_iter().collect())
+}
+
+/// A name that is an identifier needs no quotes.
+fn wire_name(input: ParseStream<'_>) -> syn::Result<LitStr> {
+    match input.peek(Ident::peek_any) {
+        true => Ident::parse_any(input).map(|ident| LitStr::new(&ident.unraw().to_string(), ident.span())),
+        false => input.parse(),
+    }
 }
 
 /// Adds what to write to one of syn's own errors.

@@ -1,19 +1,17 @@
 //! Each tool's struct, which is also its marker, and a module with its other types.
 
-use mcp_typestate_common::capability::Side;
-use mcp_typestate_common::revision::Revision;
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 
 use super::approved::Entry;
-use super::docs;
 use super::item::Scope;
+use super::lock::Lock;
 use super::mapping::model::{Model, Type};
 use super::mapping::{OUTPUT, sharing};
-use crate::marker::{Kind, Marker};
+use super::{capabilities, docs};
 
 /// With `shares_types`, equal types are declared once, and re-exported under each of their other names.
-pub(super) fn expand(tools: &[Entry<'_>], shares_types: bool) -> TokenStream {
+pub(super) fn expand(lock: &Lock, tools: &[Entry<'_>], shares_types: bool) -> TokenStream {
     let models: Vec<_> = tools.iter().map(|tool| &tool.model).collect();
     let firsts = shares_types.then(|| sharing::first_equals(&models));
     let expand_one = |(position, tool): (usize, &Entry<'_>)| {
@@ -23,14 +21,14 @@ pub(super) fn expand(tools: &[Entry<'_>], shares_types: bool) -> TokenStream {
             let name = format_ident!("{}", model.items[first].name);
             ((owner, first) != (position, index)).then(|| quote!(super::#module::#name))
         };
-        let (arguments, module) = (arguments(tool), module(tool, &original));
+        let (arguments, module) = (arguments(tool, Tasks::of(tool, lock)), module(tool, &original));
         quote!(#arguments #module)
     };
     tools.iter().enumerate().map(expand_one).collect()
 }
 
-fn arguments(tool: &Entry<'_>) -> TokenStream {
-    let Entry { name, definition, ident, module, .. } = tool;
+fn arguments(tool: &Entry<'_>, tasks: Option<Tasks>) -> TokenStream {
+    let Entry { name, ident, module, .. } = tool;
     let (output, read, returns) = match tool.output() {
         Some(output) => (output, quote!(__support::output(&result)), format!("[`{module}::{OUTPUT}`]")),
         None => (
@@ -39,27 +37,32 @@ fn arguments(tool: &Entry<'_>) -> TokenStream {
             "the whole `CallToolResult`".to_owned(),
         ),
     };
-    let doc = docs::join([
-        tool.description(),
-        Some(format!(
-            "The arguments of the tool {}, and its marker. A call gives {returns}.",
-            docs::code(name)
-        )),
-    ]);
-    let arguments = Scope::outside(tool).item(Model::ARGUMENTS, &doc);
-    let marker = Marker {
-        ident: ident.clone(),
-        wire_name: (*name).to_owned(),
-        kind: Kind::Tool { definition: definition.to_string() },
-        side: Side::Server,
-        parent: Some(quote!(::mcp_typestate::caps::Tools)),
-        since: Revision::OLDEST,
-        until: None,
-    }
-    .expand();
+    let is_task_only = tasks.as_ref().is_some_and(|tasks| tasks.is_required);
+    let usage = match tasks {
+        _ if is_task_only => {
+            format!("It runs only as a task: start it with `Client::call_as_task`. The task gives {returns}.")
+        }
+        Some(_) => format!("A call gives {returns}. `Client::call_as_task` runs it as a task."),
+        None => format!("A call gives {returns}."),
+    };
+    let summary = format!("The arguments of the tool {}, and its marker. {usage}", docs::code(name));
+    let arguments =
+        Scope::outside(tool).item(Model::ARGUMENTS, &docs::join([tool.description(), Some(summary)]));
+    let marker = tool.marker().expand();
+    // Such a tool is a `TypedTool` too, which gives it its `Output`. The gate refuses a plain call of it.
+    let hidden = is_task_only.then(|| quote!(#[doc(hidden)]));
+    let as_task = tasks.map(|Tasks { system, .. }| {
+        quote! {
+            #[diagnostic::do_not_recommend]
+            impl ::mcp_typestate::TypedTaskTool for #ident {
+                type System = ::mcp_typestate::caps::#system;
+            }
+        }
+    });
     quote! {
         #arguments
         #marker
+        #hidden
         #[automatically_derived]
         #[diagnostic::do_not_recommend]
         impl ::mcp_typestate::TypedTool for #ident {
@@ -69,6 +72,29 @@ fn arguments(tool: &Entry<'_>) -> TokenStream {
                 #read
             }
         }
+        #as_task
+    }
+}
+
+/// How a tool runs as a task.
+struct Tasks {
+    /// The marker of the task system.
+    system: TokenStream,
+    is_required: bool,
+}
+
+impl Tasks {
+    /// With the extension, the server decides for each call. In 2025-11-25 each tool's `taskSupport` says
+    /// so, and counts only if the server has the capability, whether the lock approves that or not.
+    fn of(tool: &Entry<'_>, lock: &Lock) -> Option<Self> {
+        const CORE: &str = "tasks.requests.tools.call";
+        if capabilities::approves(lock, "extensions.io.modelcontextprotocol/tasks") {
+            return Some(Tasks { system: quote!(TasksExtension), is_required: false });
+        }
+        let is_offered = capabilities::approves(lock, CORE) || lock.declined_capabilities.contains(CORE);
+        let support = tool.definition["execution"]["taskSupport"].as_str()?;
+        (is_offered && support != "forbidden")
+            .then(|| Tasks { system: quote!(TasksRequestsToolsCall), is_required: support == "required" })
     }
 }
 

@@ -133,14 +133,22 @@ impl<T: 'static> Call<T> {
                 .call(call.message(pin, None), "")
                 .await
                 .map(|result| operation.tool_result(result))?;
-            if result.failed() {
-                return Err(Error::ToolFailed(Box::new(result)));
-            }
-            output(result).map_err(|error| {
-                Error::invalid_reply(format_args!("it does not fit the tool's output schema: {error}"))
-            })
+            typed_output(result, output)
         })
     }
+}
+
+/// What a call of a contract's tool gives for `result`.
+pub(super) fn typed_output<T>(
+    result: CallToolResult,
+    output: fn(CallToolResult) -> serde_json::Result<T>,
+) -> Result<T, Error> {
+    if result.failed() {
+        return Err(Error::ToolFailed(Box::new(result)));
+    }
+    output(result).map_err(|error| {
+        Error::invalid_reply(format_args!("it does not fit the tool's output schema: {error}"))
+    })
 }
 
 impl<T> Future for Call<T> {

@@ -7,11 +7,13 @@ mod call;
 mod raw;
 mod requests;
 mod task;
+mod typed;
 
 use serde::Serialize;
 
 pub use call::Call;
 pub use task::{Task, TaskSystem};
+pub use typed::TypedTask;
 
 use super::handle::Client;
 use super::subscription::{ListChanged, Subscription};

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::ToolCall;
 use super::call::{Call, Operation};
 use crate::Capability;
+use crate::capability::marker::PinnedTool;
 use crate::capability::{Invariant, Sealed};
 use crate::caps::bounds::{BuiltIn, CancelsTasks, HasTaskSystem, HasTasksList, HasTools};
 use crate::caps::{TasksCancel, TasksExtension, TasksRequestsToolsCall};
@@ -91,11 +92,7 @@ impl<S, V> Client<S, V> {
     /// # Ok(()) }
     /// ```
     pub fn tools_call_as_task<M: TaskSystem>(&self, name: impl AsRef<str>, arguments: impl Serialize) -> Call<Task<M, S>> where S: HasTaskSystem<M> + HasTools {
-        let (call, handle, system) = (ToolCall::new(name.as_ref(), &arguments), Arc::clone(&self.handle), kind_of::<M>());
-        Call::new(&self.handle, Method::ToolsCall.name(), move |mut operation| async move {
-            let started = Started::new(&mut operation, &call?, system).await?;
-            Ok(Task { handle, started, proof: PhantomData })
-        })
+        Task::start(&self.handle, ToolCall::new(name.as_ref(), &arguments), None, |task| task)
     }
 
     /// A task that was started earlier, by its [`id`](Task::id). Nothing is sent.
@@ -133,7 +130,7 @@ impl<M: TaskSystem, S> Task<M, S> {
     /// The client's default timeout applies unless you set one. The task outlives a timeout, and
     /// this can be called again.
     pub fn result(&self) -> Call<CallToolResult> {
-        self.started.clone().result(&self.handle)
+        self.result_as(Ok)
     }
 
     /// Follows the states that the server reports. It need not report any, so do not wait on this alone.
@@ -144,6 +141,32 @@ impl<M: TaskSystem, S> Task<M, S> {
     /// Asks the server to stop the task.
     pub fn cancel(&self) -> Call<()> where S: CancelsTasks<M::Cancel> {
         self.started.clone().cancel(&self.handle)
+    }
+}
+
+impl<M: TaskSystem, S: 'static> Task<M, S> {
+    /// Makes the call that starts a task, and gives that to `wrap`. `pin` is the definition of a contract's tool.
+    pub(super) fn start<T: 'static>(
+        handle: &Arc<Handle>,
+        call: Result<ToolCall, Error>,
+        pin: Option<&'static PinnedTool>,
+        wrap: fn(Self) -> T,
+    ) -> Call<T> {
+        let (own_handle, system) = (Arc::clone(handle), kind_of::<M>());
+        Call::new(handle, Method::ToolsCall.name(), move |mut operation| async move {
+            let started = Started::new(&mut operation, &call?, pin, system).await?;
+            Ok(wrap(Task { handle: own_handle, started, proof: PhantomData }))
+        })
+    }
+}
+
+impl<M, S> Task<M, S> {
+    /// Waits for the tool's result, and gives it to `read`.
+    pub(super) fn result_as<T: 'static>(&self, read: fn(CallToolResult) -> Result<T, Error>) -> Call<T> {
+        let started = self.started.clone();
+        Call::new(&self.handle, Method::TasksResult.name(), move |mut operation| async move {
+            read(started.result(&mut operation).await?)
+        })
     }
 }
 
@@ -159,14 +182,19 @@ fn kind_of<M: TaskSystem>() -> TaskSystemKind {
 }
 
 impl Started {
-    async fn new(operation: &mut Operation, call: &ToolCall, system: TaskSystemKind) -> Result<Self, Error> {
+    async fn new(
+        operation: &mut Operation,
+        call: &ToolCall,
+        pin: Option<&'static PinnedTool>,
+        system: TaskSystemKind,
+    ) -> Result<Self, Error> {
         #[derive(Deserialize)]
         struct Created {
             task: Option<TaskState>,
         }
         // The extension is asked for in `_meta`, which the sender writes.
         let params = if system == TaskSystemKind::Core { r#"{"task":{}}"# } else { "" };
-        let (result_type, result) = operation.call_for_text(call.message(None, Some(system)), params).await?;
+        let (result_type, result) = operation.call_for_text(call.message(pin, Some(system)), params).await?;
         let task = match (result_type, system) {
             (ResultType::Task, _) => from_peer(&result).map(Some),
             (_, TaskSystemKind::Core) => from_peer(&result).map(|Created { task }| task),
@@ -187,15 +215,13 @@ impl Started {
         })
     }
 
-    fn result(self, handle: &Handle) -> Call<CallToolResult> {
-        Call::new(handle, Method::TasksResult.name(), |mut operation| async move {
-            let result = match self {
-                Started::Task(task) if task.system == TaskSystemKind::Core => task.wait(&mut operation).await,
-                Started::Task(task) => task.poll(&mut operation).await,
-                Started::Result(result) => Ok(*result),
-            };
-            result.map(|result| operation.tool_result(result))
-        })
+    async fn result(self, operation: &mut Operation) -> Result<CallToolResult, Error> {
+        let result = match self {
+            Started::Task(task) if task.system == TaskSystemKind::Core => task.wait(operation).await,
+            Started::Task(task) => task.poll(operation).await,
+            Started::Result(result) => Ok(*result),
+        };
+        result.map(|result| operation.tool_result(result))
     }
 
     fn updates(self, handle: &Handle) -> Call<Subscription<TaskState>> {

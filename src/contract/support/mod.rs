@@ -11,6 +11,7 @@ mod write;
 pub use serde::{Deserialize, Deserializer, Serialize, Serializer};
 pub use serde_json::{Error, Value};
 
+pub use crate::__without_validation as without_validation;
 pub use read::{Json, Mismatch, Read};
 pub use write::{Literal, write_object};
 
@@ -21,10 +22,25 @@ use crate::policy::Allowlist;
 use crate::protocol::{CallToolResult, Content};
 use crate::{Lock, Policy};
 
+/// Keeps its tokens only if the feature `validation` is off, which `contract!` itself cannot see.
+#[cfg(not(feature = "validation"))]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __without_validation {
+    ($($tokens:tt)*) => { $($tokens)* };
+}
+
+#[cfg(feature = "validation")]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __without_validation {
+    ($($tokens:tt)*) => {};
+}
+
 /// The policy of an embedded lock file. The macro has already checked the text. If it cannot be
 /// parsed all the same, the policy allows nothing.
 pub fn policy(lock: &str) -> Policy {
-    Lock::parse(lock).map(|lock| lock.policy()).unwrap_or_else(|error| {
+    Lock::parse_at_most(lock, usize::MAX).map(|lock| lock.policy()).unwrap_or_else(|error| {
         tracing::error!(%error, "a contract allows nothing");
         Policy::allow_all()
             .capabilities(Allowlist::none())

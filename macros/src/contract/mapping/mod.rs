@@ -12,6 +12,7 @@ pub(crate) mod names;
 mod object;
 mod schema;
 pub(crate) mod sharing;
+pub(crate) mod strings;
 mod union;
 
 use serde_json::Value;

@@ -55,6 +55,20 @@ pub(crate) fn modules(names: &[&str], taken: &str) -> Vec<String> {
     assign(names, &[&|name| escape(snake(name)), &|name| snake(name) + "_x" + &short_hash(name)])
 }
 
+/// The name of each prompt's or template's struct, and that name in snake case. Each item is its key and the
+/// text to name it after. Prompts and templates have modules of their own, so they collide with no tool.
+pub(crate) fn in_submodule(items: &[(&str, &str)], noun: &str) -> Vec<(String, String)> {
+    let (keys, labels): (Vec<_>, HashMap<_, _>) = items.iter().map(|item| (item.0, *item)).unzip();
+    let escape = |name: String| if is_reserved_type(&name) { name + &upper_camel(noun) } else { name };
+    let hashed = |key: &str| upper_camel(labels[key]) + "X" + &short_hash(key);
+    let structs = assign(&keys, &[&|key| escape(upper_camel(labels[key])), &hashed]);
+
+    let is_reserved = |name: &str| is_keyword(name) || contains_word(PATH_KEYWORDS, name);
+    let escape = |name: String| if is_reserved(&name) { name + "_" + noun } else { name };
+    let hashed = |key: &str| snake(labels[key]) + "_x" + &short_hash(key);
+    structs.into_iter().zip(assign(&keys, &[&|key| escape(snake(labels[key])), &hashed])).collect()
+}
+
 /// The name of each field. The caller must write a keyword as a raw identifier.
 pub(super) fn fields(keys: &[&str], has_extra: bool) -> Vec<String> {
     let escape = |name: String| {

@@ -1,5 +1,6 @@
 //! Tests of what cannot be seen by using generated code: refusals, limits and documentation.
 
+mod items;
 mod lock;
 mod mapping;
 mod options;
@@ -24,5 +25,6 @@ fn module_code(lock: &str, options: &str) -> Result<String, String> {
 
 fn tool_code(definition: &Value) -> String {
     let entry = Entry::tool("t", definition, format_ident!("T"), format_ident!("t"), Integers::Wide);
-    tool::expand(&[entry], false).to_string()
+    let lock = Lock::parse(&lock::sample().to_string(), usize::MAX).unwrap();
+    tool::expand(&lock, &[entry], false).to_string()
 }

@@ -23,6 +23,8 @@ fn a_faulty_option_is_told_what_to_write() {
         (", \"service\"", "write `service`"),
         (", service = true", "`service` takes no value"),
         (", service, service", "`service` is given twice"),
+        (", server", "write `server = \"name\"`"),
+        (", server = a, server = b", "`server` is given twice"),
         (", only = \"read\"", "write `only = ["),
         (", only = [get-item]", "write `only = ["),
         (", only = [reed]", "approves nothing called `reed`: write one of `read`"),

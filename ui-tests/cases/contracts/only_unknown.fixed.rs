@@ -1,0 +1,7 @@
+//! It is `search`.
+
+use mcp_typestate::contract;
+
+contract!(mod notes = "locks/notes.mcp.lock", only = [search]);
+
+fn main() {}

@@ -1,0 +1,12 @@
+//! The contract proves both.
+
+use mcp_typestate::{Client, Error, contract};
+
+contract!(mod library = "locks/library.mcp.lock");
+
+async fn run(client: Client<library::Contract, library::Revision>) -> Result<(), Error> {
+    client.call_as_task(library::Index::new()).await?;
+    Ok(())
+}
+
+fn main() {}
