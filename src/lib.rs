@@ -58,13 +58,11 @@ pub mod policy;
 pub mod protocol;
 #[cfg(feature = "server")]
 pub mod server;
-#[cfg(any(feature = "client", feature = "server"))]
 mod sync;
 mod text;
 #[cfg(any(feature = "client", feature = "server"))]
 pub mod transport;
 #[cfg(feature = "validation")]
-#[cfg_attr(not(test), expect(dead_code))]
 mod validation;
 
 pub use capability::marker::{Capability, CapabilityInfo};

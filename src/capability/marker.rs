@@ -1,6 +1,7 @@
 //! The `Capability` trait, and `CapabilityInfo`, which describes a marker at run time.
 
-use std::any::TypeId;
+use std::any::{Any, TypeId};
+use std::panic::AssertUnwindSafe;
 use std::sync::OnceLock;
 
 use super::hash::Hash;
@@ -113,16 +114,39 @@ impl CapabilityInfo {
     }
 }
 
-/// The definition from which a contract's tool type was generated.
+/// The definition from which a contract's type was generated: a tool's, a prompt's or a resource template's.
 #[derive(Debug)]
 pub struct PinnedTool {
     pub(crate) json: &'static str,
-    pub(crate) digest: OnceLock<[u8; 32]>,
+    pub(crate) kind: PinnedKind,
+    /// The `Definition` that `json` is parsed into. That type belongs to a later layer.
+    pub(crate) parsed: AssertUnwindSafe<OnceLock<Box<dyn Any + Send + Sync>>>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum PinnedKind {
+    Tool,
+    Prompt,
+    Template,
 }
 
 impl PinnedTool {
-    /// `json` is the tool's whole definition.
+    /// `json` is a tool's whole definition.
     pub const fn new(json: &'static str) -> Self {
-        PinnedTool { json, digest: OnceLock::new() }
+        PinnedTool::of(PinnedKind::Tool, json)
+    }
+
+    /// `json` is a prompt's whole definition.
+    pub const fn prompt(json: &'static str) -> Self {
+        PinnedTool::of(PinnedKind::Prompt, json)
+    }
+
+    /// `json` is a resource template's whole definition.
+    pub const fn template(json: &'static str) -> Self {
+        PinnedTool::of(PinnedKind::Template, json)
+    }
+
+    const fn of(kind: PinnedKind, json: &'static str) -> Self {
+        PinnedTool { json, kind, parsed: AssertUnwindSafe(OnceLock::new()) }
     }
 }

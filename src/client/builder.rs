@@ -138,6 +138,16 @@ impl<P, V> ClientBuilder<P, V> {
         self
     }
 
+    /// Trusts a list of tools, prompts or templates for at least this long, whatever its `ttlMs` says: 0 s.
+    ///
+    /// From 2026-07-28, most servers say 0, and a call under a lock is then preceded by a listing. With this
+    /// it is not, but a tool that changes unannounced can be called until the interval ends. A change that
+    /// is announced still counts at once. Our own server checks each call itself, and needs no such setting.
+    pub fn min_list_ttl(mut self, interval: Duration) -> Self {
+        self.config.min_list_ttl = interval;
+        self
+    }
+
     /// Replaces the bounds on what the server can make this client hold.
     pub fn limits(mut self, limits: Limits) -> Self {
         self.config.limits = limits;

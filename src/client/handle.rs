@@ -11,7 +11,8 @@ use crate::capability::Invariant;
 use crate::capability::revision::RevisionRange;
 use crate::error::{Closed, Error};
 use crate::extension::Extension;
-use crate::negotiation::{Record, Requirement, Scope, Unproven, capabilities};
+use crate::negotiation::{ItemKind, Record, Requirement, Scope, Unproven, capabilities};
+use crate::policy::Item;
 use crate::protocol::Implementation;
 use crate::revision::{DefaultRevisions, Revision, Revisions};
 use crate::{CapabilitySet, Has, Policy, Provable, Role, ServerSide, SubsetOf};
@@ -104,8 +105,11 @@ impl<S, V> Client<S, V> {
     }
 
     /// The server's advice on how to use it, written for the model.
+    ///
+    /// Under a lock of version 2 this is the approved text. It is `None` if the server's own has changed by
+    /// more than the lock accepts.
     pub fn instructions(&self) -> Option<String> {
-        self.handle.session().state().introduction.instructions.clone()
+        self.handle.instructions()
     }
 
     /// The negotiation as it stands now, after any changes of the server's lists. It describes the
@@ -165,6 +169,13 @@ impl Handle {
         Sender::new(self.session(), Some(&self.access))
     }
 
+    fn instructions(&self) -> Option<String> {
+        self.session().with_gate(Some(&self.access), |gate, state| {
+            let pins = gate.effective().pins(ItemKind::Instructions, Item::INSTRUCTIONS, None);
+            pins.approved_instructions(state.introduction.instructions.as_deref()).map(str::to_owned)
+        })
+    }
+
     /// Checks that the handle's revisions still hold, and that `requirements` are effective for it.
     fn prove(&self, requirements: &[Requirement]) -> Result<(), Unproven> {
         self.session().with_gate(Some(&self.access), |gate, _| {
@@ -185,6 +196,7 @@ impl Handle {
             return Err(Error::InvalidCall(format!("the policy is malformed: {}", errors.join("; "))));
         }
         requirements.extend(Requirement::of_policy(&policy, Role::Client));
+        self.connection.catalog.freshness.want(&policy, &[]);
         let handle = self.derive(|scope, record| scope.restricted(policy, record));
         handle.prove(&requirements)?;
         Ok(handle)

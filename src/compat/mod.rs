@@ -14,7 +14,6 @@ mod verdict;
 use serde_json::Value;
 
 pub use difference::Difference;
-#[cfg_attr(not(test), allow(unused_imports))]
 pub(crate) use schema::undeclared_key;
 pub use verdict::{Accept, Verdict};
 

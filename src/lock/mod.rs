@@ -4,6 +4,7 @@ mod error;
 #[cfg(feature = "contract")]
 mod file;
 mod format;
+mod policy;
 mod project;
 mod settings;
 
@@ -14,12 +15,12 @@ use mcp_typestate_common::lock::Additions;
 pub use error::LockError;
 pub use project::{LockFile, ProjectLock};
 
+use crate::Role;
 use crate::capability::path::{ancestors, is_extension, revisions};
 use crate::negotiation::{Change, Drift, ItemKind, Record};
-use crate::policy::{Allowlist, Definition, Item};
+use crate::policy::{Definition, Item};
 use crate::protocol::{Prompt, ResourceTemplate, Tool};
 use crate::revision::Revision;
-use crate::{Policy, Role};
 
 /// One server's revision, its approved capabilities, the whole definition of each approved tool, and
 /// the names of what was seen and declined.
@@ -129,18 +130,6 @@ impl Lock {
         was_approved
     }
 
-    /// Allows the pinned revision, the approved capabilities, and each approved tool as it was
-    /// approved. It requires none of them; a contract's type does that. Prompts and resources are
-    /// not restricted, where their capability is approved.
-    pub fn policy(&self) -> Policy {
-        let mut policy = Policy::allow_all()
-            .revision(self.revision)
-            .capabilities(Allowlist::of(&self.capabilities).decline(&self.declined_capabilities))
-            .tools(Allowlist::of(self.tools.keys()).decline(&self.declined_tools));
-        policy.pins = self.tools.clone();
-        policy
-    }
-
     /// How the server of `record` differs from this lock. A declined item does not count as drift.
     ///
     /// In a handshake, a lock that approves no extension counts as declining them all.
@@ -153,7 +142,7 @@ impl Lock {
                 offered.retain(|name| !is_extension(name));
             }
             found.extend(Drift::of_names(ItemKind::Capability, &self.capabilities, &offered, record));
-            found.extend(Drift::of_tools(&self.tools, record));
+            found.extend(Drift::of_items(ItemKind::Tool, &self.tools, record));
         }
         found.retain(|drift| {
             let declined =

@@ -4,8 +4,9 @@ use std::marker::PhantomData;
 
 use serde_json::Value;
 
-use super::record::{Listed, Party};
-use crate::protocol::{Object, Tool, meta_key};
+use super::{Listed, Party};
+use crate::policy::Definition;
+use crate::protocol::{Object, Prompt, ResourceTemplate, Tool, meta_key};
 use crate::{ClientSide, ServerSide};
 
 /// A peer's revisions and capabilities, read from its JSON. `D` is the side that the peer is on.
@@ -30,25 +31,42 @@ impl Advertisement<ServerSide> {
     pub fn from_initialize_result(result: &Value) -> Self {
         Advertisement::new(&result["protocolVersion"], &result["capabilities"], &result["serverInfo"])
             .of_handshake(true)
+            .with_instructions_of(result)
     }
 
     /// Reads the `result` of `server/discover`.
     pub fn from_discover_result(result: &Value) -> Self {
         let info = &result["_meta"][meta_key::SERVER_INFO];
-        Advertisement::new(&result["supportedVersions"], &result["capabilities"], info).of_handshake(false)
+        Advertisement::new(&result["supportedVersions"], &result["capabilities"], info)
+            .of_handshake(false)
+            .with_instructions_of(result)
     }
 
     /// Adds all pages of the server's `tools/list`, so that a policy's tools and a contract can be checked.
     #[must_use]
     pub fn with_tools(mut self, tools: impl IntoIterator<Item = Tool>) -> Self {
-        self.info.listed.set_tools(tools, &mut self.info.warnings);
+        self.info.listed.set_items(tools, &mut self.info.warnings);
         self
     }
 
     /// Adds the names from all pages of the server's `prompts/list`.
     #[must_use]
     pub fn with_prompts(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.info.listed.prompts = Some(names.into_iter().map(Into::into).collect());
+        self.info.listed.set_prompt_names(names.into_iter().map(Into::into));
+        self
+    }
+
+    /// As [`with_prompts`](Self::with_prompts), with the definitions that a lock of version 2 pins.
+    #[must_use]
+    pub fn with_prompt_definitions(mut self, prompts: impl IntoIterator<Item = Prompt>) -> Self {
+        self.info.listed.set_items(prompts, &mut self.info.warnings);
+        self
+    }
+
+    /// Adds all pages of the server's `resources/templates/list`, which a lock of version 2 pins.
+    #[must_use]
+    pub fn with_resource_templates(mut self, templates: impl IntoIterator<Item = ResourceTemplate>) -> Self {
+        self.info.listed.set_items(templates, &mut self.info.warnings);
         self
     }
 
@@ -56,6 +74,11 @@ impl Advertisement<ServerSide> {
     #[must_use]
     pub fn with_resources(mut self, uris: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.info.listed.resources = Some(uris.into_iter().map(Into::into).collect());
+        self
+    }
+
+    fn with_instructions_of(mut self, result: &Value) -> Self {
+        self.info.listed.instructions = Some(Definition::of_instructions(result["instructions"].as_str()));
         self
     }
 }

@@ -29,6 +29,12 @@ pub struct Decision {
     pub tools: Verdicts,
     /// The listed prompts. They are listed only for a policy that names prompts.
     pub prompts: Verdicts,
+    /// The listed resource templates. They are listed only for a policy or a type that pins them.
+    #[serde(default, skip_serializing_if = "Verdicts::is_empty")]
+    pub templates: Verdicts,
+    /// Why the server's instructions are withheld, if they are.
+    #[serde(default, skip_serializing_if = "Option::is_none", rename = "withheldInstructions")]
+    pub withheld_instructions: Option<Refusal>,
     /// What is required but not effective. Anything here refuses the peer.
     pub missing: Vec<Refusal>,
     /// What is new or changed under [`OnNew::Refuse`]. Anything here refuses the peer.
@@ -51,9 +57,32 @@ impl Decision {
         match kind {
             ItemKind::Tool => self.tools.allowed.contains(name),
             ItemKind::Prompt => self.prompts.allowed.contains(name),
+            ItemKind::Template => self.templates.allowed.contains(name),
+            ItemKind::Instructions => self.withheld_instructions.is_none(),
             ItemKind::Capability => self.effective.contains(name),
             _ => self.revision.is_some(),
         }
+    }
+}
+
+impl Verdicts {
+    fn of(kind: ItemKind, record: &Record, effective: Effective<'_>) -> Self {
+        let mut verdicts = Verdicts::default();
+        for name in record.listed.names(kind) {
+            match effective.item(kind, name, None) {
+                Ok(()) => _ = verdicts.allowed.insert(name.clone()),
+                Err(refusal) if refusal.kind != kind => {
+                    verdicts.withheld.push(Refusal::new(kind, name, refusal.reason).because(refusal));
+                }
+                Err(refusal) => verdicts.withheld.push(refusal),
+            }
+        }
+        verdicts.withheld.sort_by(|a, b| a.name.cmp(&b.name));
+        verdicts
+    }
+
+    fn is_empty(&self) -> bool {
+        self.allowed.is_empty() && self.withheld.is_empty()
     }
 }
 
@@ -73,9 +102,8 @@ pub(super) fn decide(record: &Record, warnings: &mut Vec<String>) -> Decision {
 
     let effective = Effective::while_deciding(record, &decision);
     let (listed, policy) = (&record.listed, &record.policy);
-    let tool_names = listed.tools.iter().flatten().map(|(name, _)| name).chain(&listed.ambiguous_tools);
-    let tools = verdicts(tool_names, |name| effective.tool(name));
-    let prompts = verdicts(listed.prompts.iter().flatten(), |name| effective.prompt(name));
+    let [tools, prompts, templates] = ItemKind::LISTED.map(|kind| Verdicts::of(kind, record, effective));
+    let withheld_instructions = effective.instructions().err();
 
     let required: Vec<_> =
         record.required.iter().cloned().chain(Requirement::of_policy(policy, record.role)).collect();
@@ -111,7 +139,8 @@ pub(super) fn decide(record: &Record, warnings: &mut Vec<String>) -> Decision {
         );
     }
 
-    let withheld = decision.excluded.iter().chain(&tools.withheld).chain(&prompts.withheld);
+    let items = [&tools, &prompts, &templates].into_iter().flat_map(|verdicts| &verdicts.withheld);
+    let withheld = decision.excluded.iter().chain(items).chain(&withheld_instructions);
     let unapproved =
         withheld.filter(|refusal| refusal.is_new || refusal.reason == Reason::ChangedSinceApproval);
     let mut unexpected = Vec::new();
@@ -128,7 +157,7 @@ pub(super) fn decide(record: &Record, warnings: &mut Vec<String>) -> Decision {
             unexpected.push(refusal.clone());
         }
     }
-    Decision { tools, prompts, missing, unexpected, ..decision }
+    Decision { tools, prompts, templates, withheld_instructions, missing, unexpected, ..decision }
 }
 
 /// The newest revision that both sides name, in the era in which the peer spoke.
@@ -190,25 +219,6 @@ fn intersect(
     }
     excluded.extend(advertised.unknown.iter().filter_map(|name| in_revision(name, None, revision).err()));
     (effective, excluded)
-}
-
-fn verdicts<'a>(
-    names: impl Iterator<Item = &'a String>,
-    check: impl Fn(&str) -> Result<(), Refusal>,
-) -> Verdicts {
-    let mut verdicts = Verdicts::default();
-    for name in names {
-        match check(name) {
-            Ok(()) => _ = verdicts.allowed.insert(name.clone()),
-            Err(refusal) if refusal.kind == ItemKind::Capability => {
-                let kind = if refusal.name == "tools" { ItemKind::Tool } else { ItemKind::Prompt };
-                verdicts.withheld.push(Refusal::new(kind, name, refusal.reason).because(refusal));
-            }
-            Err(refusal) => verdicts.withheld.push(refusal),
-        }
-    }
-    verdicts.withheld.sort_by(|a, b| a.name.cmp(&b.name));
-    verdicts
 }
 
 fn warn_unmatched(

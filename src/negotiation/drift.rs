@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::{ItemKind, Record};
 use crate::compat::Verdict;
-use crate::policy::{Definition, Difference};
+use crate::policy::{Definition, Difference, Item};
 use crate::revision::Revision;
 use crate::text::Escaped;
 
@@ -25,8 +25,12 @@ pub struct Drift {
     pub usable: bool,
     /// Whether it is a tool that says that it is destructive. Such a claim can alarm, but never grants.
     pub destructive: bool,
-    /// The fields that differ, if it changed.
+    /// The fields that differ, if it changed. Under a policy that [accepts](crate::Policy::accept)
+    /// changes, it is compared with its approved definition, since that is what decides.
     pub differences: Vec<Difference>,
+    /// How much it matters: `new` if it appeared, `breaking` if it is gone, and otherwise the worst
+    /// verdict among the differences.
+    pub verdict: Verdict,
 }
 
 /// What happened to an item.
@@ -52,13 +56,17 @@ impl Drift {
             &now.offered_capabilities(),
             now,
         ));
-        if let Some(tools) = &before.listed.tools {
-            found.extend(Drift::of_tools(tools, now));
+        for kind in ItemKind::LISTED {
+            match (before.listed.definitions(kind), &before.listed.prompts, &now.listed.prompts) {
+                (Some(items), ..) => found.extend(Drift::of_items(kind, items, now)),
+                (None, Some(before), Some(names)) if kind == ItemKind::Prompt => {
+                    found.extend(Drift::of_names(kind, before, names, now));
+                }
+                _ => {}
+            }
         }
-        if let (Some(before), Some(names)) = (&before.listed.prompts, &now.listed.prompts) {
-            found.extend(Drift::of_names(ItemKind::Prompt, before, names, now));
-        }
-        found
+        found.extend(before.listed.instructions().and_then(|text| Drift::of_instructions(text, now)));
+        found.into_iter().map(|drift| drift.against_pin(now)).collect()
     }
 
     pub(crate) fn of_revision(before: Option<Revision>, now: &Record) -> Vec<Drift> {
@@ -74,7 +82,7 @@ impl Drift {
                     ..Difference::new("revision", "revision-changed", Verdict::Breaking)
                 };
                 let drift = Drift::new(ItemKind::Revision, agreed.as_str(), Change::Changed, now);
-                vec![Drift { differences: vec![difference], ..drift }]
+                vec![drift.with_differences(vec![difference])]
             }
             _ => Vec::new(),
         }
@@ -90,17 +98,23 @@ impl Drift {
         before.symmetric_difference(names).map(|name| Drift::new(kind, name, change(name), now)).collect()
     }
 
-    pub(crate) fn of_tools(before: &BTreeMap<String, Definition>, now: &Record) -> Vec<Drift> {
-        let listed = now.listed.tools.iter().flatten().map(|(name, _)| name);
-        let names: BTreeSet<_> = listed.chain(before.keys()).chain(&now.listed.ambiguous_tools).collect();
+    /// A definition that differs without a change of meaning is no drift.
+    pub(crate) fn of_items(
+        kind: ItemKind,
+        before: &BTreeMap<String, Definition>,
+        now: &Record,
+    ) -> Vec<Drift> {
+        let names: BTreeSet<_> = now.listed.names(kind).chain(before.keys()).collect();
         let drift = names.into_iter().filter_map(|name| {
-            let drift = |change| Drift::new(ItemKind::Tool, name, change, now);
-            match (before.get(name), now.listed.definition(name)) {
+            let drift = |change| Drift::new(kind, name, change, now);
+            match (before.get(name), now.listed.definition(kind, name)) {
                 (Some(before), Some(live)) if before == live => None,
-                (Some(before), Some(live)) => {
-                    Some(Drift { differences: before.differences(live), ..drift(Change::Changed) })
-                }
-                (Some(_), None) if now.listed.ambiguous_tools.contains(name) => Some(drift(Change::Changed)),
+                (Some(before), Some(live)) => match before.compare(live) {
+                    Some(found) if found.is_empty() => None,
+                    Some(found) => Some(drift(Change::Changed).with_differences(found.to_vec())),
+                    None => Some(drift(Change::Changed)),
+                },
+                (Some(_), None) if now.listed.ambiguous(kind).contains(name) => Some(drift(Change::Changed)),
                 (Some(_), None) => Some(drift(Change::Removed)),
                 (None, _) => Some(drift(Change::Appeared)),
             }
@@ -108,11 +122,40 @@ impl Drift {
         drift.collect()
     }
 
+    /// Instructions that are gone count as changed, since that is only a change of wording.
+    pub(crate) fn of_instructions(before: Option<&str>, now: &Record) -> Option<Drift> {
+        let found = Definition::of_instructions(before).differences(now.listed.instructions.as_ref()?);
+        let change = if before.is_some() { Change::Changed } else { Change::Appeared };
+        (!found.is_empty()).then(|| {
+            Drift::new(ItemKind::Instructions, Item::INSTRUCTIONS, change, now).with_differences(found)
+        })
+    }
+
     fn new(kind: ItemKind, name: &str, change: Change, now: &Record) -> Self {
         let usable = now.decision.allows(kind, name);
         let destructive = kind == ItemKind::Tool
             && now.listed.tool(name).is_some_and(|tool| tool.claims_to_be_destructive());
-        Drift { kind, name: name.to_owned(), change, usable, destructive, differences: Vec::new() }
+        let verdict = match change {
+            Change::Appeared => Verdict::New,
+            Change::Removed => Verdict::Breaking,
+            Change::Changed => Verdict::Unknown,
+        };
+        Drift { kind, name: name.to_owned(), change, usable, destructive, differences: Vec::new(), verdict }
+    }
+
+    fn with_differences(self, differences: Vec<Difference>) -> Self {
+        let verdict = differences.iter().map(|difference| difference.verdict).max().unwrap_or(Verdict::None);
+        Drift { differences, verdict, ..self }
+    }
+
+    /// For a change that the policy may accept: compares the item with its pin, and not with what it last was.
+    fn against_pin(self, now: &Record) -> Self {
+        let pin = now.policy.pin(self.kind, &self.name).filter(|_| now.policy.accepts_changes());
+        match pin.zip(now.listed.definition(self.kind, &self.name)).and_then(|(pin, live)| pin.compare(live))
+        {
+            Some(found) if self.change == Change::Changed => self.with_differences(found.to_vec()),
+            _ => self,
+        }
     }
 }
 

@@ -1,14 +1,14 @@
-//! Whether one capability, tool, prompt or resource is effective: advertised, in the agreed revision, and allowed.
+//! Whether one capability or item is effective: advertised, in the agreed revision, and allowed.
 
 use std::collections::BTreeSet;
 
 use mcp_typestate_common::capability::EXTENSIONS_IN_SCHEMA;
 
-use super::{Decision, ItemKind, Reason, Record, Refusal, Requirement};
+use super::{Decision, ItemKind, Pins, Reason, Record, Refusal, Requirement};
 use crate::capability::path;
 use crate::capability::revision::RevisionRange;
 use crate::caps::{Completions, Prompts, Resources, Tools};
-use crate::policy::Definition;
+use crate::policy::{Definition, Item, Reading};
 use crate::protocol::method::Method;
 use crate::protocol::{CompleteParams, Reference};
 use crate::revision::Revision;
@@ -60,57 +60,79 @@ impl<'a> Effective<'a> {
         Err(excluded.cloned().unwrap_or_else(|| refuse(Reason::NotAdvertised)))
     }
 
-    pub(crate) fn tool(self, name: &str) -> Result<(), Refusal> {
-        self.capability(Role::Server, Tools::NAME)?;
-        let refuse = |reason| Refusal::new(ItemKind::Tool, name, reason);
-        let listed = &self.record.listed;
-        if let Some(policy) = self.policies().find(|policy| !policy.tools.allows(name)) {
-            let is_offered = listed.definition(name).is_some() || listed.ambiguous_tools.contains(name);
-            return Err(Refusal {
-                is_new: is_offered && !policy.tools.declines(name),
-                ..refuse(Reason::NotAllowed)
-            });
-        }
-        let Some(live) = listed.definition(name) else {
-            return Err(match &listed.tools {
-                None => refuse(Reason::NotAdvertised).because("the server's tools have not been listed"),
-                Some(_) if listed.ambiguous_tools.contains(name) => {
-                    let is_pinned = self.policies().any(|policy| policy.pins.contains_key(name));
-                    refuse(if is_pinned { Reason::ChangedSinceApproval } else { Reason::NotAdvertised })
-                        .because("it is listed twice, with different definitions")
-                }
-                Some(_) => refuse(Reason::NotAdvertised),
-            });
-        };
-        self.policies()
-            .filter_map(|policy| policy.pins.get(name))
-            .try_for_each(|pin| unchanged(name, pin, live))
-    }
-
-    /// A tool, which must also have exactly this definition.
-    pub(crate) fn pinned_tool(self, name: &str, pin: &Definition) -> Result<(), Refusal> {
-        self.tool(name)?;
-        self.record.listed.definition(name).map_or(Ok(()), |live| unchanged(name, pin, live))
-    }
-
-    pub(crate) fn prompt(self, name: &str) -> Result<(), Refusal> {
-        self.capability(Role::Server, Prompts::NAME)?;
-        let refuse = |reason| Refusal::new(ItemKind::Prompt, name, reason);
-        let is_listed = self.record.listed.prompts.as_ref().map(|names| names.contains(name));
-        if let Some(policy) = self.policies().find(|policy| !policy.prompts.allows(name)) {
-            let is_new = is_listed == Some(true) && !policy.prompts.declines(name);
+    /// A tool, a prompt or a resource template. `of_type` is the definition from which a contract's type
+    /// was generated.
+    pub(crate) fn item(
+        self,
+        kind: ItemKind,
+        name: &str,
+        of_type: Option<&Definition>,
+    ) -> Result<(), Refusal> {
+        match kind {
+            ItemKind::Tool => self.capability(Role::Server, Tools::NAME),
+            ItemKind::Prompt => self.capability(Role::Server, Prompts::NAME),
+            _ => self.uri(name, Policy::allows_template),
+        }?;
+        let refuse = |reason| Refusal::new(kind, name, reason);
+        let (listed, pins) = (&self.record.listed, self.pins(kind, name, of_type));
+        if let Some(policy) = self.policies().find(|policy| !policy.list(kind).allows(name)) {
+            let is_new = listed.has(kind, name) && !policy.list(kind).declines(name);
             return Err(Refusal { is_new, ..refuse(Reason::NotAllowed) });
         }
-        if is_listed == Some(false) { Err(refuse(Reason::NotAdvertised)) } else { Ok(()) }
+        match (listed.definition(kind, name), kind) {
+            (Some(live), _) => pins.check(live),
+            (None, ItemKind::Prompt) if listed.prompts.is_some() && !listed.has(kind, name) => {
+                Err(refuse(Reason::NotAdvertised))
+            }
+            // Only a tool must have been listed even if nothing pins it.
+            (None, ItemKind::Prompt | ItemKind::Template) if pins.is_empty() => Ok(()),
+            _ if listed.definitions(kind).is_none() => Err(refuse(Reason::NotAdvertised)
+                .because(format_args!("the server's {kind}s have not been listed"))),
+            _ if listed.ambiguous(kind).contains(name) => {
+                let is_pinned = !self.pins(kind, name, None).is_empty();
+                Err(refuse(if is_pinned { Reason::ChangedSinceApproval } else { Reason::NotAdvertised })
+                    .because("it is listed twice, with different definitions"))
+            }
+            _ => Err(refuse(Reason::NotAdvertised)),
+        }
     }
 
+    pub(crate) fn pins<'p>(self, kind: ItemKind, name: &'p str, of_type: Option<&'p Definition>) -> Pins<'p>
+    where
+        'a: 'p,
+    {
+        Pins { record: self.record, restrictions: self.restrictions, kind, name, of_type }
+    }
+
+    /// The instructions that the record has, if it has any.
+    pub(crate) fn instructions(self) -> Result<(), Refusal> {
+        let Some(live) = &self.record.listed.instructions else { return Ok(()) };
+        self.pins(ItemKind::Instructions, Item::INSTRUCTIONS, None).check(live).map_err(|refusal| {
+            if self.record.policy.instructions != Some(Definition::of_instructions(None)) {
+                return refusal;
+            }
+            let is_new = !self.record.policy.declines_instructions;
+            Refusal { is_new, ..Refusal::new(refusal.kind, &refusal.name, Reason::NotAllowed) }
+        })
+    }
+
+    /// A URI. One that only a withheld template makes is withheld with it, unless the policy names it.
     pub(crate) fn resource(self, uri: &str) -> Result<(), Refusal> {
-        self.uri(uri, Policy::allows_resource)
-    }
-
-    /// A resource template that can expand to at least one URI that is allowed.
-    pub(crate) fn template(self, template: &str) -> Result<(), Refusal> {
-        self.uri(template, Policy::allows_template)
+        self.uri(uri, Policy::allows_resource)?;
+        if !self.policies().any(|policy| policy.restricts_templates() && !policy.resources.has_entry(uri)) {
+            return Ok(());
+        }
+        let mut withheld = None;
+        let templates = self.record.listed.names(ItemKind::Template);
+        for template in templates.filter(|template| Reading::Loose.matches(template, uri)) {
+            match self.item(ItemKind::Template, template, None) {
+                Ok(()) if Reading::Strict.matches(template, uri) => return Ok(()),
+                Ok(()) => {}
+                Err(refusal) => withheld = Some(refusal),
+            }
+        }
+        withheld
+            .map_or(Ok(()), |cause| Err(Refusal::new(ItemKind::Resource, uri, cause.reason).because(cause)))
     }
 
     /// The prompt or the template of a completion request, with the values that have been typed so far.
@@ -118,9 +140,19 @@ impl<'a> Effective<'a> {
         // 2024-11-05 has no capability for completions, but a policy can still rule them out.
         self.allowed_by_policy(Role::Server, Completions::NAME)?;
         match &params.reference {
-            Reference::Prompt { name } => self.prompt(name),
+            Reference::Prompt { name } => {
+                self.item(ItemKind::Prompt, name, None)?;
+                let context = || params.context.iter().flat_map(|context| &context.arguments).flatten();
+                let names = || context().map(|(name, _)| name).chain([&params.argument.name]);
+                self.pins(ItemKind::Prompt, name, None).check_arguments(|rules| rules.check_names(names()))
+            }
             Reference::Resource { uri } => {
-                self.template(uri)?;
+                // The reference may also be a plain URI.
+                if uri.contains('{') {
+                    self.item(ItemKind::Template, uri, None)
+                } else {
+                    self.resource(uri)
+                }?;
                 self.uri(uri, |policy, _| policy.allows_completing(params)).map_err(|refusal| {
                     refusal.because("these values of its variables lead to no URI that the policy allows")
                 })
@@ -162,9 +194,12 @@ impl<'a> Effective<'a> {
             _ => Err(Refusal::new(*kind, name, Reason::NotAdvertised)),
         };
         match (kind, definition) {
-            (ItemKind::Tool, Some(pin)) => self.pinned_tool(name, pin),
-            (ItemKind::Tool, None) => self.tool(name),
-            (ItemKind::Prompt, _) => self.prompt(name).and_then(|()| among(&self.record.listed.prompts)),
+            (ItemKind::Prompt, None) => {
+                self.item(*kind, name, None).and_then(|()| among(&self.record.listed.prompts))
+            }
+            (ItemKind::Tool | ItemKind::Prompt | ItemKind::Template, _) => {
+                self.item(*kind, name, definition.as_ref())
+            }
             (ItemKind::Resource, _) => {
                 self.resource(name).and_then(|()| among(&self.record.listed.resources))
             }
@@ -241,14 +276,4 @@ pub(super) fn in_revision(
         }
         None => Err(refusal().because("no revision defines it")),
     }
-}
-
-fn unchanged(name: &str, pin: &Definition, live: &Definition) -> Result<(), Refusal> {
-    if pin == live {
-        return Ok(());
-    }
-    Err(Refusal {
-        differences: pin.differences(live),
-        ..Refusal::new(ItemKind::Tool, name, Reason::ChangedSinceApproval)
-    })
 }

@@ -66,9 +66,10 @@ impl fmt::Display for NegotiationError {
             Some((ItemKind::Revision, _)) => {
                 ". Change the pin or the lock file, or use another version of it"
             }
-            Some((ItemKind::Tool, _) | (_, Reason::NotAllowed | Reason::ChangedSinceApproval)) => {
-                ". Review what it offers, then update the policy or the lock file"
-            }
+            Some(
+                (ItemKind::Tool | ItemKind::Template, _)
+                | (_, Reason::NotAllowed | Reason::ChangedSinceApproval),
+            ) => ". Review what it offers, then update the policy or the lock file",
             _ => ". Require less, and check for what is optional with `try_with`",
         })
     }

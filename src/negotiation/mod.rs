@@ -26,6 +26,7 @@
 //! # Ok::<(), mcp_typestate::negotiation::NegotiationError>(())
 //! ```
 
+mod accepted;
 mod advertisement;
 pub(crate) mod capabilities;
 mod decision;
@@ -33,6 +34,8 @@ mod drift;
 mod effective;
 mod error;
 mod gate;
+mod listed;
+mod pins;
 mod proof;
 mod record;
 mod refusal;
@@ -41,6 +44,7 @@ mod scope;
 
 use std::sync::Arc;
 
+pub use accepted::AcceptedChange;
 pub use advertisement::Advertisement;
 pub(crate) use advertisement::PeerInfo;
 pub use decision::{Decision, Verdicts};
@@ -51,11 +55,15 @@ pub(crate) use gate::{
     Denied, Gate, HandlerPermit, Message, MethodName, Phase, ReceivePermit, Received, SendPermit,
     TaskSystemKind,
 };
+pub use listed::Listed;
+pub(crate) use pins::Pins;
 pub use proof::Proof;
-pub use record::{Listed, Party, Record};
-pub use refusal::{ItemKind, Reason, Refusal};
+pub use record::{Party, Record};
+pub use refusal::{Reason, Refusal};
 pub(crate) use requirement::Requirement;
 pub(crate) use scope::Scope;
+
+pub use crate::policy::item::ItemKind;
 
 use crate::capability::revision::RevisionRange;
 use crate::revision::Revisions;

@@ -1,15 +1,13 @@
 //! The record of one negotiation.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::advertisement::PeerInfo;
-use super::{Decision, Requirement, capabilities};
+use super::{AcceptedChange, Decision, Listed, Requirement, capabilities};
 use crate::capability::revision::RevisionRange;
-use crate::policy::{Definition, Digest};
-use crate::protocol::{Object, Tool};
-use crate::text::Escaped;
+use crate::protocol::Object;
 use crate::{Policy, Role};
 
 /// How many warnings one record keeps.
@@ -47,6 +45,9 @@ pub struct Record {
     pub(super) handshake_extensions: bool,
     /// What the server listed.
     pub listed: Listed,
+    /// The definitions that differ from the approved ones and are usable all the same, in order of kind and name.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub accepted_changes: Vec<AcceptedChange>,
     /// Why the negotiation broke off before there was anything to decide.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub failure: Option<String>,
@@ -77,21 +78,6 @@ pub struct Party {
     pub(crate) handshake: Option<bool>,
 }
 
-/// The items that a server listed. A list that nobody asked for is absent.
-#[derive(Debug, Clone, PartialEq, Default, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Listed {
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) tools: Option<BTreeMap<String, Definition>>,
-    /// Names that were listed with two different definitions.
-    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
-    pub(crate) ambiguous_tools: BTreeSet<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) prompts: Option<BTreeSet<String>>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) resources: Option<BTreeSet<String>>,
-}
-
 impl Record {
     /// Decides again from the inputs alone. The result equals [`decision`](Self::decision) unless
     /// the record has been edited.
@@ -119,7 +105,7 @@ impl Record {
             errors.push(format!("it pins revision {pin}, which the session's type excludes"));
         }
         let mut record = Record {
-            record_version: FormatVersion,
+            record_version: FormatVersion(1),
             role,
             client: Party::default(),
             server: Party::default(),
@@ -128,11 +114,13 @@ impl Record {
             required: Vec::new(),
             handshake_extensions: accepted.iter().any(|revision| revision.has_handshake()),
             listed: Listed::default(),
+            accepted_changes: Vec::new(),
             failure: (!errors.is_empty()).then(|| format!("the policy is malformed: {}", errors.join("; "))),
             decision: Decision::default(),
             warnings: Vec::new(),
         };
         record.party_mut(role).revisions = revisions;
+        record.choose_version();
         record
     }
 
@@ -159,6 +147,9 @@ impl Record {
         if let Some(uris) = &mut self.listed.resources {
             uris.retain(|uri| self.policy.resources.required.contains(uri));
         }
+        if self.policy.instructions.is_none() && self.listed.prompt_definitions.is_none() {
+            self.listed.instructions = None;
+        }
         self.warn_all(peer.warnings.clone());
     }
 
@@ -166,7 +157,17 @@ impl Record {
     pub(crate) fn decide(&mut self) {
         let mut warnings = Vec::new();
         self.decision = super::decision::decide(self, &mut warnings);
+        self.accepted_changes = AcceptedChange::all_in(self);
         self.warn_all(warnings);
+        self.choose_version();
+    }
+
+    fn choose_version(&mut self) {
+        let needs_2 = self.policy.needs_record_version_2()
+            || self.listed.needs_record_version_2()
+            || !self.accepted_changes.is_empty()
+            || self.required.iter().any(Requirement::needs_record_version_2);
+        self.record_version = FormatVersion(if needs_2 { 2 } else { 1 });
     }
 
     pub(crate) fn warn_all(&mut self, warnings: impl IntoIterator<Item = String>) {
@@ -194,91 +195,21 @@ impl Record {
     }
 }
 
-impl Listed {
-    /// The digest of each tool, by name, whether it is allowed or not.
-    pub fn tool_digests(&self) -> impl Iterator<Item = (&str, Digest)> {
-        self.tools.iter().flatten().map(|(name, definition)| (name.as_str(), definition.digest))
-    }
-
-    /// A tool's definition, whether it is allowed or not. A stored record has only digests.
-    pub fn tool(&self, name: &str) -> Option<&Tool> {
-        self.definition(name)?.tool().map(AsRef::as_ref)
-    }
-
-    pub(crate) fn definition(&self, name: &str) -> Option<&Definition> {
-        self.tools.as_ref()?.get(name)
-    }
-
-    /// Pins each listed tool that `policy` allows by name and has no pin for. Such a tool is thus
-    /// held to the first definition that is seen.
-    pub(crate) fn pin_named_tools(&self, policy: &mut Policy) {
-        for name in policy.tools.entries() {
-            if let (Some(definition), false) = (self.definition(name), policy.pins.contains_key(name)) {
-                policy.pins.insert(name.to_owned(), definition.clone());
-            }
-        }
-    }
-
-    pub(crate) fn set_tools(&mut self, tools: impl IntoIterator<Item = Tool>, warnings: &mut Vec<String>) {
-        let mut by_name = BTreeMap::new();
-        self.ambiguous_tools.clear();
-        for tool in tools {
-            let name = tool.name.clone();
-            let shown = Escaped::new(&name).to_string();
-            // An unchanged tool keeps its digest. The old entry is removed, so that a large definition
-            // is not compared again with each of many tools that have the same name.
-            let known = self.tools.as_mut().and_then(|tools| tools.remove(&name));
-            let known = known.filter(|known| known.tool().is_some_and(|known| **known == tool));
-            let definition = match known.map_or_else(|| Definition::of(tool), Ok) {
-                Ok(definition) => definition,
-                Err(error) => {
-                    warnings.push(format!(
-                        "the tool `{shown}` is skipped, because its definition is unusable: {error}"
-                    ));
-                    continue;
-                }
-            };
-            if self.ambiguous_tools.contains(&name) {
-                continue;
-            }
-            match by_name.insert(name.clone(), definition.clone()) {
-                None => {}
-                Some(twin) if twin == definition => {
-                    warnings.push(format!("the tool `{shown}` is listed twice"))
-                }
-                Some(_) => {
-                    warnings.push(format!(
-                        "the tool `{shown}` is listed with different definitions, so none is used"
-                    ));
-                    by_name.remove(&name);
-                    self.ambiguous_tools.insert(name);
-                }
-            }
-        }
-        self.tools = Some(by_name);
-    }
-}
-
 fn redact<S: Serializer>(capabilities: &Object, serializer: S) -> Result<S::Ok, S::Error> {
     capabilities::redacted(capabilities).serialize(serializer)
 }
 
-/// The only version of the format so far.
-#[derive(Debug, Clone, Copy, PartialEq)]
-struct FormatVersion;
-
-impl Serialize for FormatVersion {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_u64(1)
-    }
-}
+/// A record has version 2 only if it needs to, so that an older release can read all others.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[serde(transparent)]
+struct FormatVersion(u64);
 
 impl<'de> Deserialize<'de> for FormatVersion {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         match u64::deserialize(deserializer)? {
-            1 => Ok(FormatVersion),
+            known @ (1 | 2) => Ok(FormatVersion(known)),
             other => Err(serde::de::Error::custom(format!(
-                "this record has version {other}, and this release reads version 1; upgrade mcp-typestate"
+                "this record has version {other}, and this release reads versions 1 and 2; upgrade mcp-typestate"
             ))),
         }
     }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::policy::Difference;
+use crate::policy::{Difference, ItemKind};
 use crate::text::Escaped;
 
 /// One thing that cannot be used, and why.
@@ -23,28 +23,9 @@ pub struct Refusal {
     /// More about the reason, for people.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub detail: Option<String>,
-    /// How a changed tool differs from the approved one. A stored record does not keep this.
+    /// How a changed item differs from the approved one. A stored record does not keep this.
     #[serde(skip)]
     pub differences: Vec<Difference>,
-}
-
-/// A kind of thing that a peer may offer.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum ItemKind {
-    /// A revision of the protocol.
-    Revision,
-    /// A capability.
-    Capability,
-    /// A method.
-    Method,
-    /// A tool.
-    Tool,
-    /// A prompt.
-    Prompt,
-    /// A resource, or a template of them.
-    Resource,
 }
 
 /// Which condition of use is not met.
@@ -58,8 +39,10 @@ pub enum Reason {
     NotInRevision,
     /// The policy does not allow it.
     NotAllowed,
-    /// The tool's definition is not the approved one.
+    /// Its definition differs from the approved one by more than the policy accepts.
     ChangedSinceApproval,
+    /// The approved definition does not allow the call's arguments.
+    ArgumentsNotApproved,
 }
 
 impl Refusal {
@@ -94,30 +77,22 @@ impl fmt::Display for Refusal {
         if let Some(detail) = &self.detail {
             write!(f, " ({})", Escaped::long(detail))?;
         }
-        match self.differences.as_slice() {
-            [] => Ok(()),
-            [only] => write!(f, ": {}", Escaped::long(&only.to_string())),
-            [first, others @ ..] => {
-                write!(f, ": {}, and {} more", Escaped::long(&first.to_string()), others.len())
-            }
+        // The first of the worst. `max_by_key` gives the last of several.
+        let Some(worst) = self.differences.iter().rev().max_by_key(|difference| difference.verdict) else {
+            return Ok(());
+        };
+        write!(f, ": {}", Escaped::long(&worst.to_string()))?;
+        if let Some(example) = &worst.example {
+            write!(f, " (for example, {})", Escaped::long(&example.to_string()))?;
+        }
+        match self.differences.len() - 1 {
+            0 => Ok(()),
+            others => write!(f, ", and {others} more"),
         }
     }
 }
 
 impl std::error::Error for Refusal {}
-
-impl fmt::Display for ItemKind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            ItemKind::Revision => "revision",
-            ItemKind::Capability => "capability",
-            ItemKind::Method => "method",
-            ItemKind::Tool => "tool",
-            ItemKind::Prompt => "prompt",
-            ItemKind::Resource => "resource",
-        })
-    }
-}
 
 impl fmt::Display for Reason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -126,6 +101,7 @@ impl fmt::Display for Reason {
             Reason::NotInRevision => "not in this revision",
             Reason::NotAllowed => "not allowed",
             Reason::ChangedSinceApproval => "changed since approval",
+            Reason::ArgumentsNotApproved => "not approved for these arguments",
         })
     }
 }

@@ -11,7 +11,7 @@ use crate::capability::set::members_of;
 use crate::policy::Definition;
 use crate::{CapabilityInfo, CapabilitySet, Policy, Role};
 
-/// One capability, tool, prompt or resource that must be effective.
+/// One capability, tool, prompt, resource or template that must be effective.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Requirement {
     pub kind: ItemKind,
@@ -19,9 +19,9 @@ pub(crate) struct Requirement {
     /// The revisions of a user's marker, which may be fewer than those of its parent.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) revisions: Option<RevisionRange>,
-    /// The definition from which a tool's type was generated.
+    /// The definition from which a contract's type was generated.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(super) definition: Option<Definition>,
+    pub(crate) definition: Option<Definition>,
 }
 
 impl Requirement {
@@ -43,8 +43,8 @@ impl Requirement {
         let name = member.name().into();
         match member.pinned_tool() {
             Some(pinned) => {
-                let definition = Some(pinned.definition());
-                Requirement { kind: ItemKind::Tool, name, revisions: None, definition }
+                let definition = Some(pinned.definition().clone());
+                Requirement { kind: pinned.item_kind(), name, revisions: None, definition }
             }
             None => {
                 let usual = path::revisions(member.role(), member.name());
@@ -52,6 +52,10 @@ impl Requirement {
                 Requirement { kind: ItemKind::Capability, name, revisions, definition: None }
             }
         }
+    }
+
+    pub(super) fn needs_record_version_2(&self) -> bool {
+        self.definition.is_some() && self.kind != ItemKind::Tool
     }
 
     /// What `policy` requires of the peer of `role`.

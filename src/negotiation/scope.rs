@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Effective, Record, Refusal};
+use super::{Effective, ItemKind, Record, Refusal};
 use crate::capability::revision::RevisionRange;
 use crate::policy::OnNew;
 use crate::{Policy, Role};
@@ -35,7 +35,14 @@ impl Scope {
     /// This scope, narrowed by `policy`. `record` is the connection's, as it is now.
     pub(crate) fn restricted(&self, mut policy: Policy, record: &Record) -> Self {
         let mut scope = self.clone();
-        scope.has_explicit_pins |= !policy.pins.is_empty();
+        if policy.has_pins() {
+            scope.has_explicit_pins = true;
+        } else {
+            // All its pins will be copies, so it accepts the changes that their owner accepts.
+            let owner = self.policies.last().unwrap_or(&record.policy);
+            policy.accept = policy.accept.or(owner.accept);
+            policy.exempt.clone_from(&owner.exempt);
+        }
         for earlier in &self.policies {
             policy.inherit_pins(earlier);
         }
@@ -49,12 +56,12 @@ impl Scope {
 
     /// Must be called with each new decision of the connection, before any call can use it.
     ///
-    /// A restricted handle is held to the first definition of each tool that it has had. A later
+    /// A restricted handle is held to the first definition of each item that it has had. A later
     /// approval changes the connection's pin, and so does not reach the copy that is kept here.
     pub(crate) fn update_from(&mut self, record: &Record) {
         for policy in &mut self.policies {
             policy.inherit_pins(&record.policy);
-            record.listed.pin_named_tools(policy);
+            record.listed.pin_named_items(policy);
         }
         let refusing = self.policies.iter().filter(|policy| policy.on_new == OnNew::Refuse);
         let mut decided = refusing.map(|policy| {
@@ -97,10 +104,9 @@ impl Scope {
 
 /// Leaving out part of what is on offer is the purpose of `restrict`, so that part does not count as new.
 fn decline_what_is_left_out(policy: &mut Policy, record: &Record) {
-    let tools =
-        record.listed.tools.iter().flat_map(|tools| tools.keys()).chain(&record.listed.ambiguous_tools);
-    policy.tools.decline_unless_allowed(tools);
-    policy.prompts.decline_unless_allowed(record.listed.prompts.iter().flatten());
+    for kind in ItemKind::LISTED {
+        policy.list_mut(kind).decline_unless_allowed(record.listed.names(kind));
+    }
     for path in record.offered_capabilities() {
         if !policy.allows_capability(Role::Server, &path) {
             policy.capabilities.add_declined(path);

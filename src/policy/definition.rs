@@ -1,21 +1,22 @@
-//! The identity of a tool's, a prompt's or a resource template's definition.
+//! The identity of an item's definition, and how two definitions differ.
 
 use std::fmt;
-use std::sync::Arc;
+use std::panic::AssertUnwindSafe;
+use std::sync::{Arc, Mutex, OnceLock};
 
 use mcp_typestate_common::number::normalize_numbers;
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use sha2::{Digest as _, Sha256};
 
-use crate::capability::marker::PinnedTool;
-use crate::compat::{self, Difference, Kind};
+use super::arguments::ArgumentRules;
+use super::{Digest, Item, ItemKind, Listable};
+use crate::capability::marker::{PinnedKind, PinnedTool};
+use crate::compat::{self, Difference, Kind, Verdict};
 use crate::protocol::{Prompt, ResourceTemplate, Tool};
+use crate::sync::lock;
 
-/// The SHA-256 of a whole definition, unknown fields included, as compact JSON with sorted keys. It
-/// reads `sha256:` and 64 hex digits.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Digest([u8; 32]);
+/// How many comparisons a live definition remembers. It is compared with one pin for each policy.
+const MAX_COMPARISONS: usize = 8;
 
 /// A digest, with the item itself where it is available. Only the digest is stored and compared.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -23,71 +24,28 @@ pub struct Digest([u8; 32]);
 pub(crate) struct Definition {
     pub digest: Digest,
     #[serde(skip)]
-    item: Option<Arc<Item>>,
+    known: Option<Arc<Known>>,
 }
 
-/// Something that a server lists and that can be pinned.
-#[derive(Debug, Clone, PartialEq, Serialize)]
-#[serde(untagged)]
-pub(crate) enum Item {
-    Tool(Arc<Tool>),
-    Prompt(Box<Prompt>),
-    Template(Box<ResourceTemplate>),
-}
-
-impl From<Tool> for Item {
-    fn from(tool: Tool) -> Self {
-        Item::Tool(Arc::new(tool))
-    }
-}
-
-impl From<Prompt> for Item {
-    fn from(prompt: Prompt) -> Self {
-        Item::Prompt(Box::new(prompt))
-    }
-}
-
-impl From<ResourceTemplate> for Item {
-    fn from(template: ResourceTemplate) -> Self {
-        Item::Template(Box::new(template))
-    }
-}
-
-impl Item {
-    /// Its name, or a template's `uriTemplate`.
-    pub(crate) fn key(&self) -> &str {
-        match self {
-            Item::Tool(tool) => &tool.name,
-            Item::Prompt(prompt) => &prompt.name,
-            Item::Template(template) => &template.uri_template,
-        }
-    }
-
-    fn kind(&self) -> Kind {
-        match self {
-            Item::Tool(_) => Kind::Tool,
-            Item::Prompt(_) => Kind::Prompt,
-            Item::Template(_) => Kind::Template,
-        }
-    }
-
-    fn canonical(&self) -> Result<Value, serde_json::Error> {
-        let mut value = serde_json::to_value(self)?;
-        normalize_numbers(&mut value)?;
-        value.sort_all_objects();
-        Ok(value)
-    }
+/// An item, and what has been computed from it so that no call computes it again.
+struct Known {
+    item: Item,
+    /// How it differs from earlier definitions, by their digests.
+    comparisons: Mutex<Vec<(Digest, Arc<[Difference]>)>>,
+    /// The wrapper keeps the public types that hold a definition `UnwindSafe`. The rules never change.
+    argument_rules: OnceLock<AssertUnwindSafe<Box<ArgumentRules>>>,
 }
 
 impl Definition {
     /// Matches no item.
-    const NONE: Definition = Definition { digest: Digest([0; 32]), item: None };
+    const NONE: Definition = Definition { digest: Digest::NONE, known: None };
 
     /// Fails for JSON that cannot be parsed into a `Value`, such as a number too large for an `f64`.
     pub(crate) fn of(item: impl Into<Item>) -> Result<Self, serde_json::Error> {
         let item = item.into();
-        let digest = Digest(Sha256::digest(item.canonical()?.to_string()).into());
-        Ok(Definition { digest, item: Some(Arc::new(item)) })
+        let digest = Digest::of(&item.canonical()?.to_string());
+        let known = Known { item, comparisons: Mutex::default(), argument_rules: OnceLock::new() };
+        Ok(Definition { digest, known: Some(Arc::new(known)) })
     }
 
     /// An item that has no digest gets one that matches nothing.
@@ -96,12 +54,30 @@ impl Definition {
         (item.key().to_owned(), Definition::of(item).unwrap_or(Definition::NONE))
     }
 
+    /// Of a server's instructions, or of their absence.
+    pub(crate) fn of_instructions(text: Option<&str>) -> Self {
+        Definition::of_own(Item::Instructions(text.map(str::to_owned))).1
+    }
+
+    pub(crate) fn parse<T: Listable>(json: &str) -> Result<Self, serde_json::Error> {
+        serde_json::from_str::<T>(json).and_then(Definition::of)
+    }
+
     pub(crate) fn item(&self) -> Option<&Item> {
-        self.item.as_deref()
+        self.known.as_deref().map(|known| &known.item)
+    }
+
+    pub(crate) fn get<T: Listable>(&self) -> Option<&T> {
+        T::from_item(self.item()?)
     }
 
     pub(crate) fn tool(&self) -> Option<&Arc<Tool>> {
         if let Item::Tool(tool) = self.item()? { Some(tool) } else { None }
+    }
+
+    /// The inner `None` is a server without instructions.
+    pub(crate) fn instructions(&self) -> Option<Option<&str>> {
+        if let Item::Instructions(text) = self.item()? { Some(text.as_deref()) } else { None }
     }
 
     /// The JSON from which the digest was computed, unless only the digest is known.
@@ -109,11 +85,51 @@ impl Definition {
         self.item()?.canonical().ok()
     }
 
-    /// Empty if either definition has only its digest.
-    pub(crate) fn differences(&self, after: &Definition) -> Vec<Difference> {
-        let all = self.item().zip(self.canonical().zip(after.canonical()));
-        all.map(|(item, (before, after))| compat::compare(item.kind(), &before, &after)).unwrap_or_default()
+    /// What a call may pass under this definition, unless only the digest is known.
+    pub(crate) fn argument_rules(&self) -> Option<&ArgumentRules> {
+        let Known { item, argument_rules, .. } = self.known.as_deref()?;
+        Some(argument_rules.get_or_init(|| AssertUnwindSafe(Box::new(ArgumentRules::of(item)))))
     }
+
+    /// How `after` differs. It is empty if the two mean the same, and `None` if either has only its digest.
+    pub(crate) fn compare(&self, after: &Definition) -> Option<Arc<[Difference]>> {
+        let (before, after) = (self.item()?, after.known.as_deref()?);
+        if let Some((_, found)) = lock(&after.comparisons).iter().find(|(digest, _)| *digest == self.digest) {
+            return Some(Arc::clone(found));
+        }
+        let found: Arc<[_]> = compare_items(before, &after.item)?.into();
+        let mut comparisons = lock(&after.comparisons);
+        comparisons.truncate(MAX_COMPARISONS - 1);
+        comparisons.insert(0, (self.digest, Arc::clone(&found)));
+        Some(found)
+    }
+
+    /// As [`compare`](Self::compare), but also empty if either definition has only its digest.
+    pub(crate) fn differences(&self, after: &Definition) -> Vec<Difference> {
+        self.compare(after).map(|found| found.to_vec()).unwrap_or_default()
+    }
+}
+
+fn compare_items(before: &Item, after: &Item) -> Option<Vec<Difference>> {
+    let kind = match (before, after) {
+        (Item::Tool(_), Item::Tool(_)) => Kind::Tool,
+        (Item::Prompt(_), Item::Prompt(_)) => Kind::Prompt,
+        (Item::Template(_), Item::Template(_)) => Kind::Template,
+        (Item::Instructions(before), Item::Instructions(after)) => {
+            let (rule, verdict) = match before {
+                Some(_) => ("instructions-changed", Verdict::Wording),
+                None => ("instructions-added", Verdict::New),
+            };
+            let difference = Difference {
+                before: before.as_deref().map(Value::from),
+                after: after.as_deref().map(Value::from),
+                ..Difference::new(Item::INSTRUCTIONS, rule, verdict)
+            };
+            return Some(Vec::from_iter((before != after).then_some(difference)));
+        }
+        _ => return None,
+    };
+    Some(compat::compare(kind, &before.canonical().ok()?, &after.canonical().ok()?))
 }
 
 impl PartialEq for Definition {
@@ -124,17 +140,31 @@ impl PartialEq for Definition {
 
 impl Eq for Definition {}
 
+impl fmt::Debug for Known {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.item.fmt(f)
+    }
+}
+
 impl PinnedTool {
-    /// Has only the digest, which is computed on first use.
-    pub(crate) fn definition(&self) -> Definition {
-        let parse = || {
-            serde_json::from_str::<Tool>(self.json)
-                .and_then(Definition::of)
-                .unwrap_or(Definition::NONE)
-                .digest
-                .0
+    pub(crate) fn item_kind(&self) -> ItemKind {
+        match self.kind {
+            PinnedKind::Tool => ItemKind::Tool,
+            PinnedKind::Prompt => ItemKind::Prompt,
+            PinnedKind::Template => ItemKind::Template,
+        }
+    }
+
+    /// It is parsed on first use.
+    pub(crate) fn definition(&self) -> &Definition {
+        static NONE: Definition = Definition::NONE;
+        let parse = match self.kind {
+            PinnedKind::Tool => Definition::parse::<Tool>,
+            PinnedKind::Prompt => Definition::parse::<Prompt>,
+            PinnedKind::Template => Definition::parse::<ResourceTemplate>,
         };
-        Definition { digest: Digest(*self.digest.get_or_init(parse)), item: None }
+        let parsed = self.parsed.get_or_init(|| Box::new(parse(self.json).unwrap_or(Definition::NONE)));
+        parsed.downcast_ref().unwrap_or(&NONE)
     }
 }
 
@@ -143,41 +173,4 @@ pub(crate) fn make_canonical(value: &mut Value) {
     // A number that is out of range stays as it was written.
     let _ = normalize_numbers(value);
     value.sort_all_objects();
-}
-
-impl Digest {
-    fn parse(text: &str) -> Option<Self> {
-        let hex = text.strip_prefix("sha256:").filter(|hex| hex.len() == 64)?;
-        let mut bytes = [0; 32];
-        for (index, byte) in bytes.iter_mut().enumerate() {
-            *byte = u8::from_str_radix(hex.get(2 * index..2 * index + 2)?, 16).ok()?;
-        }
-        Some(Digest(bytes))
-    }
-}
-
-impl fmt::Display for Digest {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("sha256:")?;
-        self.0.iter().try_for_each(|byte| write!(f, "{byte:02x}"))
-    }
-}
-
-impl fmt::Debug for Digest {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, f)
-    }
-}
-
-impl Serialize for Digest {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
-    }
-}
-
-impl<'de> Deserialize<'de> for Digest {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Digest::parse(&String::deserialize(deserializer)?)
-            .ok_or_else(|| serde::de::Error::custom("a digest is `sha256:` and 64 hex digits"))
-    }
 }

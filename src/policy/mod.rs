@@ -4,17 +4,23 @@
 //! what this application *may use*.
 
 mod allowlist;
+mod arguments;
 mod definition;
+mod digest;
+pub(crate) mod item;
 mod template;
 mod uri;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
 pub use allowlist::Allowlist;
-pub use definition::Digest;
-pub(crate) use definition::{Definition, Item, make_canonical};
+pub(crate) use arguments::ArgumentRules;
+pub(crate) use definition::{Definition, make_canonical};
+pub use digest::Digest;
+pub(crate) use item::{Item, Listable};
+pub(crate) use template::Reading;
 
 pub use crate::compat::{Accept, Difference, Verdict};
 
@@ -23,6 +29,7 @@ use crate::capability::path;
 use crate::protocol::{CompleteParams, Reference, Tool};
 use crate::revision::Revision;
 use crate::text::Escaped;
+pub(crate) use item::ItemKind;
 use template::{Expansion, Value};
 
 /// An allowlist for each kind of thing that a peer may offer.
@@ -56,6 +63,26 @@ pub struct Policy {
     pub(crate) pins: BTreeMap<String, Definition>,
     #[serde(default)]
     pub(crate) on_new: OnNew,
+    /// `None` unless prompts are held to their definitions, as a lock of version 2 holds them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) prompt_pins: Option<BTreeMap<String, Definition>>,
+    /// The resource templates, by `uriTemplate`.
+    #[serde(default = "Allowlist::all", skip_serializing_if = "Allowlist::allows_everything")]
+    pub(crate) templates: Allowlist,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) template_pins: BTreeMap<String, Definition>,
+    /// The approved instructions, or the approved absence of any. `None` allows whatever the server says.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) instructions: Option<Definition>,
+    /// Whether instructions were seen and declined, so that they are not new.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) declines_instructions: bool,
+    /// `None` is `Exact`, except that a restriction then follows the policy that it narrows.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) accept: Option<Accept>,
+    /// The paths whose text may differ at the server, as a lock writes them.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub(crate) exempt: BTreeSet<String>,
 }
 
 /// What to do about a capability, tool or prompt that is neither allowed nor declined, and about a
@@ -85,6 +112,13 @@ impl Policy {
             resources: Allowlist::all(),
             pins: BTreeMap::new(),
             on_new: OnNew::Withhold,
+            prompt_pins: None,
+            templates: Allowlist::all(),
+            template_pins: BTreeMap::new(),
+            instructions: None,
+            declines_instructions: false,
+            accept: None,
+            exempt: BTreeSet::new(),
         }
     }
 
@@ -137,9 +171,10 @@ impl Policy {
         self
     }
 
-    /// Allows a tool for as long as the server defines it exactly so.
+    /// Allows a tool for as long as the server defines it so, or differs only as [`accept`](Self::accept) allows.
     pub fn pin_tool(mut self, tool: Tool) -> Self {
-        self.approve(Definition::of_own(tool));
+        let (name, definition) = Definition::of_own(tool);
+        self.approve(ItemKind::Tool, name, Some(definition));
         self
     }
 
@@ -155,18 +190,137 @@ impl Policy {
         self
     }
 
-    pub(crate) fn approve(&mut self, (name, definition): (String, Definition)) {
-        self.tools.allow(name.clone());
-        self.pins.insert(name, definition);
+    /// Chooses which changes of a pinned definition leave it usable. The default is [`Accept::Exact`], and a
+    /// [`Lock`](crate::Lock) records its owner's choice.
+    ///
+    /// Listings still show the approved definition. Under [`Accept::Compatible`], a call whose arguments that
+    /// definition does not allow is refused and not sent. A policy for `restrict` that pins nothing and does
+    /// not choose follows the one that it narrows.
+    pub fn accept(mut self, changes: Accept) -> Self {
+        self.accept = Some(changes);
+        self
     }
 
-    /// Copies the pins of `other` for the tools that this policy allows and has not pinned itself.
+    /// The list of the tools, the prompts or the resource templates.
+    pub(crate) fn list(&self, kind: ItemKind) -> &Allowlist {
+        match kind {
+            ItemKind::Tool => &self.tools,
+            ItemKind::Prompt => &self.prompts,
+            _ => &self.templates,
+        }
+    }
+
+    pub(crate) fn list_mut(&mut self, kind: ItemKind) -> &mut Allowlist {
+        self.section_mut(kind).0
+    }
+
+    /// `None` if the policy does not hold this kind of item to definitions.
+    pub(crate) fn pins_of(&self, kind: ItemKind) -> Option<&BTreeMap<String, Definition>> {
+        match kind {
+            ItemKind::Tool => Some(&self.pins),
+            ItemKind::Prompt => self.prompt_pins.as_ref(),
+            ItemKind::Template => Some(&self.template_pins),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn pin(&self, kind: ItemKind, name: &str) -> Option<&Definition> {
+        match kind {
+            ItemKind::Instructions => self.instructions.as_ref(),
+            _ => self.pins_of(kind)?.get(name),
+        }
+    }
+
+    /// Every pin, with the kind and the name of its item.
+    pub(crate) fn all_pins(&self) -> impl Iterator<Item = (ItemKind, &str, &Definition)> {
+        let of_kind = |kind| {
+            self.pins_of(kind).into_iter().flatten().map(move |(name, pin)| (kind, name.as_str(), pin))
+        };
+        let instructions =
+            self.instructions.iter().map(|pin| (ItemKind::Instructions, Item::INSTRUCTIONS, pin));
+        ItemKind::LISTED.into_iter().flat_map(of_kind).chain(instructions)
+    }
+
+    pub(crate) fn has_pins(&self) -> bool {
+        self.all_pins().next().is_some()
+    }
+
+    /// Allows an item. It is pinned to `definition`, if the policy holds that kind to definitions.
+    pub(crate) fn approve(&mut self, kind: ItemKind, name: String, definition: Option<Definition>) {
+        let (list, pins) = self.section_mut(kind);
+        list.allow(name.clone());
+        if let (Some(pins), Some(definition)) = (pins, definition) {
+            pins.insert(name, definition);
+        }
+    }
+
+    /// Copies the pins of `other` for the items that this policy allows and has not pinned itself.
     pub(crate) fn inherit_pins(&mut self, other: &Policy) {
-        for (name, pin) in &other.pins {
-            if self.tools.allows(name) && !self.pins.contains_key(name) {
-                self.pins.insert(name.clone(), pin.clone());
+        if other.prompt_pins.is_some() {
+            self.prompt_pins.get_or_insert_default();
+        }
+        for kind in ItemKind::LISTED {
+            self.pin_missing(kind, other.pins_of(kind), Allowlist::allows);
+        }
+    }
+
+    /// Pins each of `definitions` that has no pin yet and whose name passes `test`.
+    pub(crate) fn pin_missing(
+        &mut self,
+        kind: ItemKind,
+        definitions: Option<&BTreeMap<String, Definition>>,
+        test: fn(&Allowlist, &str) -> bool,
+    ) {
+        let (list, Some(pins)) = self.section_mut(kind) else { return };
+        for (name, definition) in definitions.into_iter().flatten() {
+            if test(list, name) && !pins.contains_key(name) {
+                pins.insert(name.clone(), definition.clone());
             }
         }
+    }
+
+    fn section_mut(&mut self, kind: ItemKind) -> (&mut Allowlist, Option<&mut BTreeMap<String, Definition>>) {
+        match kind {
+            ItemKind::Tool => (&mut self.tools, Some(&mut self.pins)),
+            ItemKind::Prompt => (&mut self.prompts, self.prompt_pins.as_mut()),
+            _ => (&mut self.templates, Some(&mut self.template_pins)),
+        }
+    }
+
+    /// Whether a pinned item stays usable with these differences from its approved definition.
+    pub(crate) fn accepts(&self, kind: ItemKind, name: &str, differences: &[Difference]) -> bool {
+        let accept = self.accept.unwrap_or_default();
+        differences.iter().all(|found| accept.accepts(found.verdict) || self.exempts(kind, name, found))
+    }
+
+    /// Whether this difference is in text that the application is to see as the server gives it.
+    pub(crate) fn exempts(&self, kind: ItemKind, name: &str, difference: &Difference) -> bool {
+        is_exempt(&self.exempt, kind, name, difference)
+    }
+
+    /// Whether any change of meaning can be accepted.
+    pub(crate) fn accepts_changes(&self) -> bool {
+        self.accept > Some(Accept::Exact) || !self.exempt.is_empty()
+    }
+
+    /// Whether a server may take more than was approved, so that we must check each call ourselves.
+    pub(crate) fn checks_arguments(&self) -> bool {
+        self.accept == Some(Accept::Compatible)
+    }
+
+    /// Whether it has a list of resource templates, or pins any.
+    pub(crate) fn restricts_templates(&self) -> bool {
+        !self.templates.allows_everything() || !self.template_pins.is_empty()
+    }
+
+    /// Whether it has a key that version 1 of the record's format lacks.
+    pub(crate) fn needs_record_version_2(&self) -> bool {
+        self.prompt_pins.is_some()
+            || self.restricts_templates()
+            || self.instructions.is_some()
+            || self.declines_instructions
+            || self.accept.is_some()
+            || !self.exempt.is_empty()
     }
 
     pub(crate) fn capabilities_of(&self, side: Role) -> &Allowlist {
@@ -213,8 +367,8 @@ impl Policy {
 
     /// Whether it restricts nothing that a server offers.
     pub(crate) fn allows_everything(&self) -> bool {
-        let lists = [&self.capabilities, &self.tools, &self.prompts, &self.resources];
-        lists.into_iter().all(Allowlist::allows_everything) && self.pins.is_empty()
+        let lists = [&self.capabilities, &self.tools, &self.prompts, &self.resources, &self.templates];
+        lists.into_iter().all(Allowlist::allows_everything) && !self.has_pins()
     }
 
     /// Describes each malformed entry. A policy that has one refuses every peer.
@@ -239,6 +393,33 @@ impl Policy {
             };
             Some(format!("the resource rule `{}` {error}", Escaped::new(rule)))
         }));
+        if self.checks_arguments() && !cfg!(feature = "validation") {
+            errors.push(
+                "it accepts `compatible` changes, so each call must be checked against the approved schema; turn on \
+                 the feature `validation` of mcp-typestate, or accept only `wording`"
+                    .to_owned(),
+            );
+        }
         errors
     }
+}
+
+/// Whether one of the `exempt` paths covers this difference. Only wording and a `default` can be exempt.
+pub(crate) fn is_exempt(
+    exempt: &BTreeSet<String>,
+    kind: ItemKind,
+    name: &str,
+    difference: &Difference,
+) -> bool {
+    if exempt.is_empty() || !(difference.verdict == Verdict::Wording || difference.rule == "default-changed")
+    {
+        return false;
+    }
+    let section = match kind {
+        ItemKind::Tool => "tools",
+        ItemKind::Prompt => "prompts",
+        ItemKind::Template => "resourceTemplates",
+        _ => return kind == ItemKind::Instructions && exempt.contains(Item::INSTRUCTIONS),
+    };
+    exempt.contains(&format!("{section}.{name}.{}", difference.path))
 }

@@ -1,4 +1,4 @@
-//! Judges the completion of a resource template's variable by the URI that it would lead to.
+//! Relates resource templates to URIs: where a completion would lead, and which template a URI is from.
 
 use percent_encoding::{AsciiSet, CONTROLS, NON_ALPHANUMERIC, utf8_percent_encode};
 
@@ -95,6 +95,40 @@ impl Expansion {
             uri::prefix(rule).unwrap_or(rule).strip_prefix(&self.start).filter(|_| self.includes_value);
         uri::is_under(rule, &self.start)
             || rest.is_some_and(|rest| !self.is_complete || is_folder_above(rest))
+    }
+}
+
+/// How a template's variables are read when it is matched against a URI. Servers differ in this.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Reading {
+    /// A simple `{variable}` stays within one segment. Every server matches such a URI.
+    Strict,
+    /// A variable stands for anything. Some server may match such a URI.
+    Loose,
+}
+
+impl Reading {
+    /// Whether `template` makes `uri`. It takes one pass, in which each variable ends as early as it can.
+    pub(crate) fn matches(self, template: &str, uri: &str) -> bool {
+        let mut pieces = template.split('{').peekable();
+        let Some(mut rest) = pieces.next().and_then(|fixed| uri.strip_prefix(fixed)) else { return false };
+        // Whether the text up to the next fixed part may span segments.
+        let mut may_span = false;
+        while let Some(piece) = pieces.next() {
+            let (expression, following) = piece.split_once('}').unwrap_or((piece, ""));
+            may_span |= self == Reading::Loose || expression.starts_with(['+', '#', '/', '?', '&']);
+            let split = match pieces.peek() {
+                None => rest.strip_suffix(following).map(|value| (value, "")),
+                Some(_) if following.is_empty() => continue,
+                Some(_) => rest.split_once(following),
+            };
+            match split {
+                Some((value, after)) if may_span || !value.contains(['/', '?', '#']) => rest = after,
+                _ => return false,
+            }
+            may_span = false;
+        }
+        rest.is_empty()
     }
 }
 

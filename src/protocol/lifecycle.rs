@@ -14,8 +14,15 @@ pub(crate) mod meta_key {
 
     /// Whether the library sets `key` itself, ignoring case.
     pub(crate) fn is_reserved(key: &str) -> bool {
-        let own =
-            [PROTOCOL_VERSION, CLIENT_CAPABILITIES, CLIENT_INFO, LOG_LEVEL, SUBSCRIPTION_ID, "progressToken"];
+        let own = [
+            PROTOCOL_VERSION,
+            CLIENT_CAPABILITIES,
+            CLIENT_INFO,
+            LOG_LEVEL,
+            SUBSCRIPTION_ID,
+            "progressToken",
+            crate::protocol::digest_check::IF_MATCH,
+        ];
         own.iter().any(|own| own.to_uppercase() == key.to_uppercase())
     }
 }

@@ -17,6 +17,7 @@ mod object;
 
 mod completion;
 mod content;
+pub(crate) mod digest_check;
 mod elicitation;
 mod error;
 mod input;

@@ -87,7 +87,7 @@ async fn each_negotiation_yields_one_record_without_secrets_that_replays() {
     let mut edited = accepted.clone();
     edited["server"]["capabilities"] = json!({});
     assert!(serde_json::from_value::<Record>(edited.clone()).unwrap().replay().effective.is_empty());
-    edited["recordVersion"] = json!(2);
+    edited["recordVersion"] = json!(99);
     assert!(serde_json::from_value::<Record>(edited).unwrap_err().to_string().contains("upgrade"));
 }
 

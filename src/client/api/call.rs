@@ -14,14 +14,14 @@ use tokio::time::error::Elapsed;
 
 use super::ToolCall;
 use crate::capability::marker::PinnedTool;
-use crate::client::catalog::Catalog;
+use crate::client::catalog::{Catalog, Guard};
 use crate::client::handle::Handle;
 use crate::client::handlers::InputRound;
-use crate::client::request::{Recovery, Retry, Sender, wrong_result_type};
+use crate::client::request::{Failure, Recovery, Retry, Sender, wrong_result_type};
 use crate::client::subscription::{Feed, Topic};
 use crate::error::Error;
 use crate::json::ObjectWriter;
-use crate::negotiation::{ItemKind, Message};
+use crate::negotiation::{ItemKind, Message, Reason, Refusal};
 use crate::protocol::method::Method;
 use crate::protocol::{
     CallToolResult, InputRequest, InputRequiredResult, Progress, RawJson, ResultType, from_peer,
@@ -31,6 +31,9 @@ use crate::sync::BoxFuture;
 /// How often one request waits for a list that has changed yet again. Some servers announce a change
 /// with every listing. Waiting longer would gain nothing, since a server can also change a tool unannounced.
 const MAX_RELISTINGS: usize = 2;
+
+/// How often one request is sent again because the replica that got it has another definition.
+const MAX_MISMATCHES: usize = 4;
 
 type Running<T> = BoxFuture<Result<Result<T, Error>, Elapsed>>;
 type Start<T> = Box<dyn FnOnce(Operation, Duration) -> Running<T> + Send>;
@@ -239,15 +242,18 @@ impl Operation {
     /// One request, after the lists by which the gate judges it have been brought up to date.
     async fn request(&mut self, message: Message<'_>, params: &str) -> Result<String, Error> {
         let Operation { catalog, sender } = self;
-        if let Some(kind) = catalog.freshness.stale_list(sender, message) {
-            Box::pin(catalog.refresh_for(kind, sender, message)).await?;
+        let mut guard = catalog.freshness.guard(sender, message);
+        sender.sends_digests = guard != Guard::Interval;
+        if let Some(kind) = catalog.freshness.stale_list(sender, message, guard) {
+            Box::pin(catalog.refresh_for(kind, sender, message, guard)).await?;
+            guard = Guard::Listing;
         }
-        let (mut retry, mut relistings) = (Retry::default(), 0);
+        let (mut retry, mut relistings, mut mismatches) = (Retry::default(), 0, 0);
         loop {
             let slot = catalog.session.peer.wait_to_send().await;
             // The server may have announced a change while we waited for a listing, an approval or the slot.
             if relistings < MAX_RELISTINGS
-                && catalog.freshness.invalidated_lists(sender, message) != [None, None]
+                && catalog.freshness.invalidated_lists(sender, message) != [None; 3]
             {
                 drop(slot);
                 relistings += 1;
@@ -259,10 +265,28 @@ impl Operation {
                 Err(failure) => failure,
             };
             drop(slot);
-            if retry.recover(sender, message, failure).await? == Recovery::ListTools {
-                catalog.invalidate(ItemKind::Tool);
+            match (failure, message.called_item()) {
+                (Failure::Mismatch(..), Some((kind, name))) if mismatches == MAX_MISMATCHES => {
+                    let refusal = Refusal::new(kind, name, Reason::ChangedSinceApproval);
+                    return Err(refusal.because("the server has another definition at each attempt").into());
+                }
+                (Failure::Mismatch(mismatch, under), _) => {
+                    mismatches += 1;
+                    Box::pin(catalog.record_mismatch(sender, message, mismatch, under)).await;
+                }
+                // The gate judged by a list that may be a second old, and the server may have been rolled back.
+                (Failure::NotSent(Error::Refused(refusal)), Some((kind, _)))
+                    if guard == Guard::Digests && refusal.reason != Reason::ArgumentsNotApproved =>
+                {
+                    Box::pin(catalog.refresh_for(kind, sender, message, Guard::Listing)).await?;
+                }
+                (failure, _) => {
+                    if retry.recover(sender, message, failure).await? == Recovery::ListTools {
+                        catalog.invalidate(ItemKind::Tool);
+                    }
+                }
             }
-            relistings = 0;
+            (guard, relistings) = (Guard::Listing, 0);
         }
     }
 

@@ -25,7 +25,7 @@ use crate::caps::bounds::{
 };
 use crate::error::Error;
 use crate::extension::{self, ExtensionNotification, ExtensionRequest};
-use crate::negotiation::{Drift, Message, Requirement, TaskSystemKind};
+use crate::negotiation::{Drift, Message, Record, Requirement, TaskSystemKind};
 use crate::protocol::method::Method;
 use crate::protocol::{
     CallToolResult, CompleteParams, Completion, GetPromptResult, ListPromptsResult,
@@ -36,7 +36,7 @@ use crate::{Has, TypedTool};
 
 #[rustfmt::skip] // A `where` on its own line adds three lines to each error that quotes it.
 impl<S, V> Client<S, V> {
-    /// The tools that may be called, from every page. This also re-checks them against the policy.
+    /// The tools that may be called, from every page, each as it was approved. This also re-checks them against the policy.
     pub fn tools_list(&self) -> Call<Vec<Tool>> where S: HasTools {
         requests::tools_list(&self.handle)
     }
@@ -185,6 +185,13 @@ impl<S, V> Client<S, V> {
     /// changes without notice.
     pub fn recheck(&self) -> Call<Vec<Drift>> {
         requests::recheck(&self.handle)
+    }
+
+    /// Lists the prompts and resource templates, and returns a copy of the [`record`](Self::record) that has
+    /// their definitions and the instructions too, whether the policy allows them or not.
+    /// [`Lock::new`](crate::Lock::new) pins them all from such a record.
+    pub fn survey(&self) -> Call<Record> {
+        requests::survey(&self.handle)
     }
 
     /// Sends any request, with no help from the compiler. It is for proxies and for experiments.

@@ -4,14 +4,14 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::call::{Call, Operation};
-use super::requests::{usable_completions, usable_page};
+use super::requests::{usable_completions, usable_resources};
 use crate::client::handle::Handle;
 use crate::client::subscription::Topic;
 use crate::error::Error;
 use crate::negotiation::{Message, TaskSystemKind};
 use crate::protocol::method::Method;
 use crate::protocol::{
-    ListPromptsResult, ListResourceTemplatesResult, ListResourcesResult, Object, RawJson, meta_key,
+    ListPromptsResult, ListResourceTemplatesResult, ListToolsResult, Object, RawJson, meta_key,
 };
 
 pub(super) fn request(handle: &Handle, method: &str, params: Value) -> Call<Value> {
@@ -35,13 +35,14 @@ pub(super) fn request(handle: &Handle, method: &str, params: Value) -> Call<Valu
 async fn core_request(operation: &mut Operation, method: Method, mut params: Object) -> Result<Value, Error> {
     check_keys(method, &params)?;
     let cursor = params.get("cursor").and_then(Value::as_str);
+    let Operation { catalog, sender } = operation;
     match method {
-        Method::ToolsList => to_value(&operation.catalog.tools_page(&mut operation.sender, cursor).await?),
-        Method::PromptsList => to_value(&usable_page::<ListPromptsResult>(operation, cursor).await?),
-        Method::ResourcesList => to_value(&usable_page::<ListResourcesResult>(operation, cursor).await?),
+        Method::ToolsList => to_value(&catalog.page::<ListToolsResult>(sender, cursor).await?),
+        Method::PromptsList => to_value(&catalog.page::<ListPromptsResult>(sender, cursor).await?),
         Method::TemplatesList => {
-            to_value(&usable_page::<ListResourceTemplatesResult>(operation, cursor).await?)
+            to_value(&catalog.page::<ListResourceTemplatesResult>(sender, cursor).await?)
         }
+        Method::ResourcesList => to_value(&usable_resources(operation, cursor).await?),
         Method::Complete => {
             // Parsed and written again, so that the reference holds nothing but what the gate judges.
             let wrong = |error| invalid(method.name(), format_args!("has wrong parameters: {error}"));
@@ -76,7 +77,7 @@ async fn request_about_item(
     let arguments = arguments.as_ref().map(RawJson::as_str);
     let message = match method {
         Method::ToolsCall => Message::Tool { name: &item, arguments, pin: None, task: None },
-        Method::PromptsGet => Message::Prompt { name: &item, arguments },
+        Method::PromptsGet => Message::Prompt { name: &item, arguments, pin: None },
         Method::Unsubscribe if operation.catalog.router.has(&Topic::Resource(item.clone())) => {
             return Err(invalid(method.name(), "would silence an open `Subscription`; drop that instead"));
         }

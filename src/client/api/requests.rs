@@ -4,13 +4,14 @@ use serde_json::Value;
 
 use super::call::{Call, Operation};
 use crate::caps::Logging;
-use crate::client::catalog::{Filtered, drift_for, keep_usable, read_page};
+use crate::client::catalog::{self, Filtered, drift_for, keep_usable, read_page};
 use crate::client::handle::Handle;
 use crate::client::request::{Sender, single_param};
 use crate::client::session::Era;
 use crate::client::subscription::{Event, Feed, ListChanged, Subscription, Topic, decode_params};
 use crate::error::Error;
-use crate::negotiation::{Drift, ItemKind, Message, Requirement};
+use crate::negotiation::{Drift, Message, Record, Requirement};
+use crate::policy::Listable;
 use crate::protocol::method::Method;
 use crate::protocol::{
     CompleteParams, CompleteResult, Completion, GetPromptResult, ListPromptsResult,
@@ -27,10 +28,7 @@ pub(super) fn tools_list(handle: &Handle) -> Call<Vec<Tool>> {
 }
 
 pub(super) fn tools_list_page(handle: &Handle, cursor: Option<&str>) -> Call<ListToolsResult> {
-    let cursor = cursor.map(str::to_owned);
-    Call::new(handle, Method::ToolsList.name(), |Operation { catalog, mut sender }| async move {
-        catalog.tools_page(&mut sender, cursor.as_deref()).await
-    })
+    page(handle, cursor)
 }
 
 pub(super) fn prompts_list(handle: &Handle) -> Call<Vec<Prompt>> {
@@ -51,7 +49,7 @@ pub(super) fn prompts_get(
 ) -> Call<GetPromptResult> {
     Call::new(handle, Method::PromptsGet.name(), |mut operation| async move {
         let arguments = prompt_arguments(arguments)?;
-        operation.call(Message::Prompt { name: &name, arguments: Some(&arguments) }, "").await
+        operation.call(Message::Prompt { name: &name, arguments: Some(&arguments), pin: None }, "").await
     })
 }
 
@@ -81,15 +79,38 @@ fn prompt_arguments(arguments: serde_json::Result<Value>) -> Result<String, Erro
 }
 
 pub(super) fn resources_list(handle: &Handle) -> Call<Vec<Resource>> {
-    list::<ListResourcesResult>(handle)
+    Call::new(handle, Method::ResourcesList.name(), |mut operation| async move {
+        operation.catch_up(Method::ResourcesList).await?;
+        let mut items =
+            operation.catalog.read_list::<ListResourcesResult>(&mut operation.sender).await?.items;
+        keep_usable::<ListResourcesResult>(&operation.sender, &mut items).map(|()| items)
+    })
 }
 
 pub(super) fn resources_list_page(handle: &Handle, cursor: Option<&str>) -> Call<ListResourcesResult> {
-    page(handle, cursor)
+    let cursor = cursor.map(str::to_owned);
+    Call::new(handle, Method::ResourcesList.name(), |mut operation| async move {
+        usable_resources(&mut operation, cursor.as_deref()).await
+    })
+}
+
+/// One page of resources, with only what the handle may read.
+pub(super) async fn usable_resources(
+    operation: &mut Operation,
+    cursor: Option<&str>,
+) -> Result<ListResourcesResult, Error> {
+    operation.catch_up(Method::ResourcesList).await?;
+    let mut page: ListResourcesResult = read_page(&mut operation.sender, cursor).await?;
+    keep_usable::<ListResourcesResult>(&operation.sender, &mut page.resources).map(|()| page)
 }
 
 pub(super) fn templates_list(handle: &Handle) -> Call<Vec<ResourceTemplate>> {
-    list::<ListResourceTemplatesResult>(handle)
+    Call::new(handle, Method::TemplatesList.name(), |mut operation| async move {
+        operation.catch_up(Method::TemplatesList).await?;
+        let (mut templates, _) =
+            operation.catalog.relist::<ListResourceTemplatesResult>(&mut operation.sender).await?;
+        keep_usable::<ListResourceTemplatesResult>(&operation.sender, &mut templates).map(|()| templates)
+    })
 }
 
 pub(super) fn templates_list_page(
@@ -99,33 +120,11 @@ pub(super) fn templates_list_page(
     page(handle, cursor)
 }
 
-/// Every page of a list that the record does not hold.
-fn list<P: Filtered + 'static>(handle: &Handle) -> Call<Vec<P::Item>> {
-    Call::new(handle, P::METHOD.name(), |mut operation| async move {
-        operation.catch_up(P::METHOD).await?;
-        let mut items = operation.catalog.read_list::<P>(&mut operation.sender).await?.items;
-        keep_usable::<P>(&operation.sender, &mut items).map(|()| items)
-    })
-}
-
-fn page<P: Filtered + 'static>(handle: &Handle, cursor: Option<&str>) -> Call<P> {
+fn page<P: Filtered<Item: Listable> + 'static>(handle: &Handle, cursor: Option<&str>) -> Call<P> {
     let cursor = cursor.map(str::to_owned);
-    Call::new(handle, P::METHOD.name(), |mut operation| async move {
-        usable_page(&mut operation, cursor.as_deref()).await
+    Call::new(handle, P::METHOD.name(), |Operation { catalog, mut sender }| async move {
+        catalog.page(&mut sender, cursor.as_deref()).await
     })
-}
-
-/// One page of prompts, resources or templates, with only what the handle may use.
-pub(super) async fn usable_page<P: Filtered>(
-    operation: &mut Operation,
-    cursor: Option<&str>,
-) -> Result<P, Error> {
-    match P::METHOD {
-        Method::PromptsList => operation.catalog.refresh(ItemKind::Prompt).await?,
-        method => operation.catch_up(method).await?,
-    }
-    let (mut page, _) = read_page::<P>(&mut operation.sender, cursor).await?;
-    keep_usable::<P>(&operation.sender, page.items()).map(|()| page)
 }
 
 pub(super) fn resources_read(handle: &Handle, uri: String) -> Call<ReadResourceResult> {
@@ -246,6 +245,12 @@ pub(super) fn drift(handle: &Handle) -> Subscription<Drift> {
 pub(super) fn recheck(handle: &Handle) -> Call<Vec<Drift>> {
     Call::new(handle, Method::ToolsList.name(), |Operation { catalog, sender }| async move {
         Ok(catalog.recheck().await?.into_iter().map(|drift| drift_for(&sender, drift)).collect())
+    })
+}
+
+pub(super) fn survey(handle: &Handle) -> Call<Record> {
+    Call::new(handle, Method::PromptsList.name(), |operation| async move {
+        catalog::survey(&operation.catalog).await
     })
 }
 

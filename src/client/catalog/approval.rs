@@ -8,7 +8,7 @@ use crate::client::session::Session;
 use crate::client::subscription::Router;
 use crate::negotiation::{Change, Drift, ItemKind, Reason, Record};
 use crate::policy::{Definition, Difference, Digest};
-use crate::protocol::Tool;
+use crate::protocol::{Prompt, Tool};
 use crate::sync::{BoxFuture, lock};
 
 /// How many questions one session asks. Each answer is kept, and a server can invent names without end.
@@ -26,7 +26,9 @@ pub struct Approval {
     pub name: String,
     /// A tool's definition, which is what gets approved.
     pub tool: Option<Tool>,
-    /// Whether another definition of this tool had been approved.
+    /// A prompt's definition, if the policy holds prompts to theirs, as a lock of version 2 does.
+    pub prompt: Option<Prompt>,
+    /// Whether another definition of this item had been approved.
     pub changed: bool,
     /// How it differs from that one.
     pub differences: Vec<Difference>,
@@ -60,8 +62,9 @@ struct Answers<'a> {
 }
 
 struct Answer {
+    kind: ItemKind,
     name: String,
-    /// `None` for a prompt.
+    /// `None` for a prompt that is recorded by name alone.
     definition: Option<Definition>,
     is_approved: bool,
 }
@@ -86,10 +89,10 @@ impl Approvals {
         for refusal in record.decision.tools.withheld.iter().chain(&record.decision.prompts.withheld) {
             let (kind, name, changed) =
                 (refusal.kind, &refusal.name, refusal.reason == Reason::ChangedSinceApproval);
-            let definition = record.listed.definition(name).filter(|_| kind == ItemKind::Tool);
+            let definition = record.listed.definition(kind, name);
             let question = (kind, name.clone(), definition.map(|definition| definition.digest));
-            // A tool that is listed with two definitions has none that could be approved.
-            let is_ambiguous = kind == ItemKind::Tool && definition.is_none();
+            // An item that is listed with two definitions has none that could be approved.
+            let is_ambiguous = record.listed.ambiguous(kind).contains(name);
             if !(refusal.is_new || changed) || is_ambiguous || history.refused_changes.contains(&question) {
                 continue;
             }
@@ -99,20 +102,21 @@ impl Approvals {
                 break;
             }
             history.asked += 1;
-            let tool = definition.and_then(|definition| definition.tool().map(|tool| Tool::clone(tool)));
             let approval = Approval {
                 kind,
                 name: name.clone(),
-                tool,
+                tool: definition.and_then(Definition::get).cloned(),
+                prompt: definition.and_then(Definition::get).cloned(),
                 changed,
                 differences: refusal.differences.clone(),
             };
             let is_approved = (self.approver)(approval).await;
-            // The tool is not declined, so that it is usable again if its approved definition returns.
+            // The item is not declined, so that it is usable again if its approved definition returns.
             if changed && !is_approved {
                 history.refused_changes.insert(question);
             } else {
                 answers.given.push(Answer {
+                    kind,
                     name: name.clone(),
                     definition: definition.cloned(),
                     is_approved,
@@ -171,12 +175,10 @@ impl Drop for Answers<'_> {
             return;
         }
         let record = self.approvals.session.redecide(|Record { policy, .. }| {
-            for Answer { name, definition, is_approved } in self.given.drain(..) {
-                match (definition, is_approved) {
-                    (Some(definition), true) => policy.approve((name, definition)),
-                    (Some(_), false) => policy.tools.add_declined(name),
-                    (None, true) => policy.prompts.allow(name),
-                    (None, false) => policy.prompts.add_declined(name),
+            for Answer { kind, name, definition, is_approved } in self.given.drain(..) {
+                match is_approved {
+                    true => policy.approve(kind, name, definition),
+                    false => policy.list_mut(kind).add_declined(name),
                 }
             }
         });

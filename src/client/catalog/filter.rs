@@ -1,4 +1,4 @@
-//! Removes from a listing what the gate would refuse to call.
+//! Removes from a listing what the gate would refuse to call, and shows the rest as it was approved.
 
 use std::collections::HashSet;
 
@@ -7,27 +7,17 @@ use crate::Role;
 use crate::client::request::Sender;
 use crate::error::Error;
 use crate::negotiation::{Denied, Drift, Effective, ItemKind, Record};
+use crate::policy::Listable;
 use crate::protocol::{
-    ListPromptsResult, ListResourceTemplatesResult, ListResourcesResult, ListToolsResult, Prompt, Resource,
-    ResourceTemplate, Tool,
+    ListPromptsResult, ListResourceTemplatesResult, ListResourcesResult, ListToolsResult, Resource,
 };
 
 /// A list whose items a policy can rule out.
 pub(crate) trait Filtered: Page {
     fn is_usable(item: &Self::Item, effective: Effective<'_>, record: &Record) -> bool;
-}
 
-impl Filtered for ListToolsResult {
-    /// A tool is shown only with the definition that the record has, since that is the one that was judged.
-    fn is_usable(tool: &Tool, effective: Effective<'_>, record: &Record) -> bool {
-        record.listed.tool(&tool.name) == Some(tool) && effective.tool(&tool.name).is_ok()
-    }
-}
-
-impl Filtered for ListPromptsResult {
-    fn is_usable(prompt: &Prompt, effective: Effective<'_>, _: &Record) -> bool {
-        effective.prompt(&prompt.name).is_ok()
-    }
+    /// Puts the approved definition in place of a usable item's own.
+    fn show_approved(_: &mut Self::Item, _: Effective<'_>, _: &Record) {}
 }
 
 impl Filtered for ListResourcesResult {
@@ -36,19 +26,47 @@ impl Filtered for ListResourcesResult {
     }
 }
 
-impl Filtered for ListResourceTemplatesResult {
-    fn is_usable(template: &ResourceTemplate, effective: Effective<'_>, _: &Record) -> bool {
-        effective.template(&template.uri_template).is_ok()
+macro_rules! pinnable {
+    ($($page:ty),*) => {$(
+        impl Filtered for $page {
+            fn is_usable(item: &Self::Item, effective: Effective<'_>, record: &Record) -> bool {
+                is_usable(item, effective, record)
+            }
+
+            fn show_approved(item: &mut Self::Item, effective: Effective<'_>, record: &Record) {
+                show_approved(item, effective, record);
+            }
+        }
+    )*};
+}
+
+pinnable!(ListToolsResult, ListPromptsResult, ListResourceTemplatesResult);
+
+/// A tool, and anything that is pinned, is shown only with the definition that the record has, since
+/// that is the one that was judged.
+fn is_usable<T: Listable>(item: &T, effective: Effective<'_>, record: &Record) -> bool {
+    let is_free = T::KIND != ItemKind::Tool && effective.pins(T::KIND, item.key(), None).is_empty();
+    (is_free || record.listed.get(item.key()) == Some(item))
+        && effective.item(T::KIND, item.key(), None).is_ok()
+}
+
+fn show_approved<T: Listable>(item: &mut T, effective: Effective<'_>, record: &Record) {
+    let pins = effective.pins(T::KIND, item.key(), None);
+    if let Some(approved) =
+        record.listed.definition(T::KIND, item.key()).and_then(|live| pins.approved_view(live))
+    {
+        *item = approved;
     }
 }
 
-/// Keeps the items that the sender's handle may use. Fails if the listing has shown that the server
+/// Keeps the items that the sender's handle may use, as they were approved. Fails if the listing has shown that the server
 /// as a whole must be refused.
 pub(crate) fn keep_usable<P: Filtered>(sender: &Sender, items: &mut Vec<P::Item>) -> Result<(), Error> {
     let filtered = sender.with_gate(|gate, state| -> Result<(), Denied> {
         gate.effective().method(P::METHOD, Role::Client)?;
         gate.check_nothing_unexpected()?;
         keep_first(items, P::name, |item| P::is_usable(item, gate.effective(), &state.record));
+        items.iter_mut().for_each(|item| P::show_approved(item, gate.effective(), &state.record));
         Ok(())
     });
     filtered.map_err(|denied| sender.session.error_for(denied))
@@ -68,8 +86,9 @@ pub(crate) fn drift_for(sender: &Sender, mut drift: Drift) -> Drift {
     sender.with_gate(|gate, _| {
         drift.usable &= !gate.is_restricted()
             || match drift.kind {
-                ItemKind::Tool => gate.effective().tool(&drift.name).is_ok(),
-                ItemKind::Prompt => gate.effective().prompt(&drift.name).is_ok(),
+                ItemKind::Tool | ItemKind::Prompt | ItemKind::Template => {
+                    gate.effective().item(drift.kind, &drift.name, None).is_ok()
+                }
                 ItemKind::Capability => gate.effective().capability(Role::Server, &drift.name).is_ok(),
                 _ => true,
             };

@@ -1,6 +1,6 @@
 //! Reads the pages of a list.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashSet, VecDeque};
 use std::time::Duration;
 
 use serde::Deserialize;
@@ -9,10 +9,11 @@ use serde_json::value::RawValue;
 
 use crate::Limits;
 use crate::client::request::{Sender, single_param};
-use crate::client::session::Session;
+use crate::client::session::{Era, Session};
 use crate::error::Error;
 use crate::json::{Measure, escape_controls};
-use crate::negotiation::Message;
+use crate::negotiation::{ItemKind, Message};
+use crate::protocol::digest_check::{IF_MATCH, take_flag};
 use crate::protocol::method::Method;
 use crate::protocol::{
     ListPromptsResult, ListResourceTemplatesResult, ListResourcesResult, ListToolsResult, Prompt, RawJson,
@@ -96,38 +97,63 @@ pub(crate) struct Listing<T> {
     pub items: Vec<T>,
     /// The shortest time to live of any page.
     pub ttl: Option<Duration>,
+    pub(super) texts: PageTexts,
 }
 
-/// Requests one page. Returns it, and its JSON text.
-pub(crate) async fn read_page<P: Page>(
-    sender: &mut Sender,
-    cursor: Option<&str>,
-) -> Result<(P, String), Error> {
+impl<T> Default for Listing<T> {
+    fn default() -> Self {
+        Listing { items: Vec::new(), ttl: None, texts: Vec::new() }
+    }
+}
+
+/// The text of each page of a listing, with the cursor that asked for it. A later listing with the same
+/// text need not be parsed.
+pub(super) type PageTexts = Vec<(Option<String>, String)>;
+
+/// Requests one page.
+pub(crate) async fn read_page<P: Page>(sender: &mut Sender, cursor: Option<&str>) -> Result<P, Error> {
+    let text = request_page(sender, P::METHOD, cursor).await?;
+    parse_page(&sender.session, &text)
+}
+
+async fn request_page(sender: &mut Sender, method: Method, cursor: Option<&str>) -> Result<String, Error> {
     let params = cursor.map(|cursor| single_param("cursor", &cursor)).unwrap_or_default();
-    let reply = sender.request(Message::Plain(P::METHOD), &params).await?;
-    let session = &sender.session;
+    let mut text = sender.request(Message::Plain(method), &params).await?;
+    if matches!(method, Method::ToolsList | Method::PromptsList) {
+        let is_stateless = matches!(sender.session.state().era, Era::Stateless { .. });
+        sender.session.digest_check.note_listing(is_stateless && take_flag(&mut text, IF_MATCH));
+    }
+    Ok(text)
+}
+
+fn parse_page<P: Page>(session: &Session, text: &str) -> Result<P, Error> {
     let mut page: P =
-        serde_json::from_str(&reply).or_else(|_| parse_item_by_item(session, &escape_controls(&reply)))?;
+        serde_json::from_str(text).or_else(|_| parse_item_by_item(session, &escape_controls(text)))?;
     if let Some(tools) = page.tools() {
         drop_unsendable(session, tools);
     }
-    Ok((page, reply))
+    Ok(page)
 }
 
 /// Requests every page of a list. `version` counts the server's announcements that the list has changed.
+/// Returns `None` if there are `known` pages, and the server sends just those again.
 ///
 /// Pages from before and after a change may skip an item that was there all along. So if the list
 /// changes between two pages, or the server rejects its own cursor, the listing starts again.
 pub(super) async fn read_list<P: Page>(
     sender: &mut Sender,
     version: impl Fn() -> u64,
-) -> Result<Listing<P::Item>, Error> {
+    known: &[(Option<String>, String)],
+) -> Result<Option<Listing<P::Item>>, Error> {
     // A handle's call has a timeout of its own. The session's own work gets the default one.
     let after = if sender.is_for_handle() { Duration::MAX } else { sender.session.config.timeout };
     let reading = async {
         let mut restarts = 0;
         loop {
             let (mut pager, version_at_start) = (Pager::<P>::new(), version());
+            if restarts == 0 && pager.reads_again(sender, known).await {
+                return Ok(None);
+            }
             let outcome = pager.read_all(sender).await;
             let was_interrupted = match &outcome {
                 Ok(()) => pager.pages > 1 && version() != version_at_start,
@@ -135,7 +161,7 @@ pub(super) async fn read_list<P: Page>(
                 Err(_) => false,
             };
             if !was_interrupted || restarts == MAX_RESTARTS {
-                return outcome.map(|()| pager.listing);
+                return outcome.map(|()| Some(pager.listing));
             }
             restarts += 1;
         }
@@ -144,9 +170,23 @@ pub(super) async fn read_list<P: Page>(
     tokio::time::timeout(after, reading).await.map_err(timed_out)?
 }
 
+/// A server that cannot list one kind of item may still be usable for another. So if `error` is only about
+/// this list, it becomes a warning.
+pub(crate) fn warning_for(kind: ItemKind, error: Error) -> Result<String, Error> {
+    let cause = match error {
+        Error::Rpc(error) if error.code == RpcError::MISSING_CLIENT_CAPABILITY => return Err(error.into()),
+        Error::Rpc(error) | Error::NotImplemented { answer: error, .. } => format!("error {}", error.code),
+        Error::InvalidReply(_) => "a malformed answer".to_owned(),
+        error => return Err(error),
+    };
+    Ok(format!("the server advertises {kind}s, but listing them gave {cause}"))
+}
+
 /// One pass over the pages of a list.
 struct Pager<P: Page> {
     listing: Listing<P::Item>,
+    /// The first replies, which have arrived and are still to be parsed.
+    unparsed: VecDeque<Result<String, Error>>,
     /// How many pages have been read.
     pages: usize,
     /// The names of the first `named` items. It is filled only for a server that repeats a cursor.
@@ -156,16 +196,40 @@ struct Pager<P: Page> {
 
 impl<P: Page> Pager<P> {
     fn new() -> Self {
-        Pager { listing: Listing { items: Vec::new(), ttl: None }, pages: 0, names: HashSet::new(), named: 0 }
+        Pager {
+            listing: Listing::default(),
+            unparsed: VecDeque::new(),
+            pages: 0,
+            names: HashSet::new(),
+            named: 0,
+        }
+    }
+
+    /// Requests pages for as long as they are the `known` ones. Returns whether all were.
+    async fn reads_again(&mut self, sender: &mut Sender, known: &[(Option<String>, String)]) -> bool {
+        for (cursor, text) in known {
+            let reply = request_page(sender, P::METHOD, cursor.as_deref()).await;
+            let is_same = reply.as_ref().is_ok_and(|reply| reply == text);
+            self.unparsed.push_back(reply);
+            if !is_same {
+                return false;
+            }
+        }
+        !known.is_empty()
     }
 
     async fn read_all(&mut self, sender: &mut Sender) -> Result<(), Error> {
         let limits = sender.session.peer.limits;
         let (mut cursor, mut seen_cursors, mut size) = (None::<String>, HashSet::new(), ListSize::default());
         while self.pages < limits.pages {
-            let (mut page, text) = read_page::<P>(sender, cursor.as_deref()).await?;
+            let text = match self.unparsed.pop_front() {
+                Some(reply) => reply?,
+                None => request_page(sender, P::METHOD, cursor.as_deref()).await?,
+            };
+            let mut page: P = parse_page(&sender.session, &text)?;
             self.pages += 1;
-            size.add(text, &limits)?;
+            self.listing.texts.push((cursor.take(), text));
+            size.update(&self.listing.texts, &limits)?;
             let ttl = page.ttl_ms().map(|ms| Duration::from_millis(ms.try_into().unwrap_or(0)));
             self.listing.ttl = self.listing.ttl.into_iter().chain(ttl).min();
             cursor = page.next_cursor().map(str::to_owned);
@@ -204,21 +268,22 @@ impl<P: Page> Pager<P> {
 struct ListSize {
     bytes: usize,
     values: usize,
-    /// Pages whose values have not been counted yet.
-    uncounted: Vec<String>,
+    /// How many pages' values have been counted.
+    counted: usize,
 }
 
 impl ListSize {
-    fn add(&mut self, page: String, limits: &Limits) -> Result<(), Error> {
-        self.bytes += page.len();
+    /// Adds the last of `pages`.
+    fn update(&mut self, pages: &PageTexts, limits: &Limits) -> Result<(), Error> {
+        self.bytes += pages.last().map_or(0, |(_, text)| text.len());
         if self.bytes > limits.message_bytes {
             return Err(Error::LimitExceeded { limit: "message_bytes", most: limits.message_bytes });
         }
         // Each JSON value takes at least one byte, so counting can wait until the bytes reach `limits.values`.
-        self.uncounted.push(page);
         if self.bytes >= limits.values {
+            let uncounted = &pages[std::mem::replace(&mut self.counted, pages.len())..];
             self.values +=
-                self.uncounted.drain(..).map(|text| Measure::of(text.as_bytes()).values).sum::<usize>();
+                uncounted.iter().map(|(_, text)| Measure::of(text.as_bytes()).values).sum::<usize>();
         }
         if self.values > limits.values {
             return Err(Error::LimitExceeded { limit: "values", most: limits.values });

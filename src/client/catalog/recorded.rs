@@ -1,47 +1,38 @@
-//! How a listing of tools or prompts is stored in the record.
+//! How a listing of tools, prompts or resource templates is stored in the record.
 
 use std::collections::HashSet;
 
-use super::listing::Page;
-use crate::negotiation::{ItemKind, Record};
-use crate::protocol::{ListPromptsResult, ListToolsResult, Prompt, Tool};
+use crate::negotiation::Record;
+use crate::policy::Listable;
 
-/// A list that the record holds.
-pub(crate) trait Recorded: Page {
-    const KIND: ItemKind;
+/// How much of a list the record holds.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Detail {
+    /// Only prompts are ever recorded by name alone.
+    Names,
+    Definitions,
+}
+
+impl Detail {
     /// Whether `record` holds exactly these items already.
-    fn is_in(items: &[Self::Item], record: &Record) -> bool;
-    fn store(items: &[Self::Item], record: &mut Record);
-}
-
-impl Recorded for ListToolsResult {
-    const KIND: ItemKind = ItemKind::Tool;
-
-    fn is_in(items: &[Tool], record: &Record) -> bool {
+    pub(super) fn is_in<T: Listable>(self, items: &[T], record: &Record) -> bool {
+        let listed = &record.listed;
+        if self == Detail::Names {
+            return listed.prompts == Some(items.iter().map(|item| item.key().to_owned()).collect());
+        }
         let mut names = HashSet::with_capacity(items.len());
-        record.listed.ambiguous_tools.is_empty()
-            && record.listed.tools.as_ref().is_some_and(|tools| tools.len() == items.len())
-            && items
-                .iter()
-                .all(|tool| record.listed.tool(&tool.name) == Some(tool) && names.insert(&tool.name))
+        listed.ambiguous(T::KIND).is_empty()
+            && listed.definitions(T::KIND).is_some_and(|definitions| definitions.len() == items.len())
+            && items.iter().all(|item| listed.get(item.key()) == Some(item) && names.insert(item.key()))
     }
 
-    fn store(items: &[Tool], record: &mut Record) {
+    pub(super) fn store<T: Listable>(self, items: &[T], record: &mut Record) {
+        if self == Detail::Names {
+            return record.listed.set_prompt_names(items.iter().map(|item| item.key().to_owned()));
+        }
         let mut warnings = Vec::new();
-        record.listed.set_tools(items.iter().cloned(), &mut warnings);
+        record.listed.set_items(items.iter().cloned(), &mut warnings);
         record.warn_all(warnings);
-        record.listed.pin_named_tools(&mut record.policy);
-    }
-}
-
-impl Recorded for ListPromptsResult {
-    const KIND: ItemKind = ItemKind::Prompt;
-
-    fn is_in(items: &[Prompt], record: &Record) -> bool {
-        record.listed.prompts == Some(items.iter().map(|prompt| prompt.name.clone()).collect())
-    }
-
-    fn store(items: &[Prompt], record: &mut Record) {
-        record.listed.prompts = Some(items.iter().map(|prompt| prompt.name.clone()).collect());
+        record.listed.pin_named_items(&mut record.policy);
     }
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::Catalog;
 use crate::Capability;
-use crate::caps::{PromptsListChanged, ToolsListChanged};
+use crate::caps::{PromptsListChanged, ResourcesListChanged, ToolsListChanged};
 use crate::client::request::Sender;
 use crate::client::session::Era;
 use crate::client::subscription::{Feed, Topic};
@@ -38,6 +38,7 @@ impl ListWatcher {
         let mut filter = SubscriptionFilter::new();
         filter.tools_list_changed = if_announced(ItemKind::Tool, ToolsListChanged::NAME);
         filter.prompts_list_changed = if_announced(ItemKind::Prompt, PromptsListChanged::NAME);
+        filter.resources_list_changed = if_announced(ItemKind::Template, ResourcesListChanged::NAME);
         if matches!(state.era, Era::Handshake) || filter == SubscriptionFilter::new() {
             return;
         }

@@ -139,13 +139,18 @@ impl Connector {
             let Connector { connection, has_listed, recorder, restarter, .. } = self;
             let session = &connection.session;
             let record = session.redecide(|record| record.required = required);
+            let wants_more = connection.catalog.freshness.want(&record.policy, &record.required);
             // If only capabilities are missing, the error is complete without listing anything.
             let is_capability = |refusal: &Refusal| refusal.kind == ItemKind::Capability;
             let is_refused = !record.accepted() && record.decision.missing.iter().all(is_capability);
-            if !is_refused && !*has_listed {
+            let had_listed = *has_listed;
+            if !is_refused && !had_listed {
                 (*has_listed, recorder.is_pending) = (true, true);
                 session.open();
                 ListWatcher::start(&connection.catalog);
+                connection.read_lists().await.map_err(|error| recorder.fail(error))?;
+            }
+            if !is_refused && had_listed && wants_more {
                 connection.read_lists().await.map_err(|error| recorder.fail(error))?;
             }
             if !is_refused {

@@ -64,7 +64,7 @@ impl MessageHandler for Inbound {
         match method {
             Method::ToolsChanged => self.0.catalog.invalidate(ItemKind::Tool),
             Method::PromptsChanged => self.0.catalog.invalidate(ItemKind::Prompt),
-            Method::ResourcesChanged => self.0.catalog.invalidate_resources(),
+            Method::ResourcesChanged => self.0.catalog.invalidate(ItemKind::Template),
             _ => {}
         }
         match state.gate().receive(Received::Core(method)) {
@@ -88,7 +88,7 @@ impl ClientEvents for Inbound {
     }
 
     fn tool(&self, name: &str) -> Option<Arc<Tool>> {
-        self.0.session.record().listed.definition(name)?.tool().cloned()
+        self.0.session.record().listed.definition(ItemKind::Tool, name)?.tool().cloned()
     }
 
     fn initialized(&self, has_session_id: bool) {

@@ -17,7 +17,7 @@ use tokio::time::{Instant, sleep, timeout};
 pub(super) use connector::{Connector, Options};
 pub use error::ConnectError;
 
-use super::catalog::{Approver, Catalog};
+use super::catalog::{Approver, Catalog, warning_for};
 use super::request::Sender;
 use super::session::Session;
 use super::subscription::Router;
@@ -25,7 +25,7 @@ use crate::Capability;
 use crate::caps::{PromptsListChanged, ResourcesListChanged, ToolsListChanged};
 use crate::error::Error;
 use crate::negotiation::{ItemKind, Reason, Record};
-use crate::protocol::{ListResourcesResult, RpcError};
+use crate::protocol::ListResourcesResult;
 use crate::sync::lock;
 
 /// The parts of one client's engine, which all its handles share.
@@ -65,24 +65,14 @@ impl Connection {
 
     /// Reads the lists that the policy has something to say about.
     async fn read_lists(&self) -> Result<(), Error> {
-        for kind in [ItemKind::Tool, ItemKind::Prompt, ItemKind::Resource] {
+        for kind in ItemKind::LISTED.into_iter().chain([ItemKind::Resource]) {
             let listed = match kind {
                 ItemKind::Resource => self.find_required_resources().await,
                 _ => self.catalog.refresh(kind).await,
             };
-            // A server that cannot list one kind of item may still be usable for another.
-            let cause = match listed {
-                Ok(()) => continue,
-                Err(Error::Rpc(error)) if error.code == RpcError::MISSING_CLIENT_CAPABILITY => {
-                    return Err(error.into());
-                }
-                Err(Error::Rpc(error) | Error::NotImplemented { answer: error, .. }) => {
-                    format!("error {}", error.code)
-                }
-                Err(Error::InvalidReply(_)) => "a malformed answer".to_owned(),
-                Err(error) => return Err(error),
-            };
-            self.session.warn(format!("the server advertises {kind}s, but listing them gave {cause}"));
+            if let Err(error) = listed {
+                self.session.warn(warning_for(kind, error)?);
+            }
         }
         Ok(())
     }
@@ -128,15 +118,12 @@ fn may_be_listed_later(record: &Record) -> bool {
         record.decision.effective.contains(match kind {
             ItemKind::Tool => ToolsListChanged::NAME,
             ItemKind::Prompt => PromptsListChanged::NAME,
-            ItemKind::Resource => ResourcesListChanged::NAME,
+            ItemKind::Resource | ItemKind::Template => ResourcesListChanged::NAME,
             _ => return false,
         })
     };
     let mut missing =
         record.decision.missing.iter().filter(|refusal| refusal.reason == Reason::NotAdvertised);
-    let is_absent = |name: &String| {
-        record.listed.definition(name).is_none() && !record.listed.ambiguous_tools.contains(name)
-    };
     missing.any(|refusal| announces(refusal.kind))
-        || (announces(ItemKind::Tool) && record.policy.pins.keys().any(is_absent))
+        || record.policy.all_pins().any(|(kind, name, _)| announces(kind) && !record.listed.has(kind, name))
 }

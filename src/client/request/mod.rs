@@ -17,6 +17,7 @@ use crate::connection::{CallEvent, PendingCall};
 use crate::error::Error;
 use crate::json::{ObjectWriter, parse_result};
 use crate::negotiation::{Denied, Gate, Message, Scope, TaskSystemKind};
+use crate::protocol::digest_check::{CHECKED, IF_MATCH, Mismatch, take_flag};
 use crate::protocol::method::Method;
 use crate::protocol::{Object, Progress, RawJson, ResultType, meta_key};
 use crate::revision::Revision;
@@ -31,6 +32,8 @@ pub(super) struct Sender {
     pub on_progress: Option<Box<dyn FnMut(Progress) + Send>>,
     /// The caller's additions to `_meta`.
     pub meta: Object,
+    /// Whether a call of a tool or a prompt carries digests, if the server checks them.
+    pub sends_digests: bool,
     /// Whether the server may have acted on an earlier request of this call.
     has_run: bool,
 }
@@ -39,12 +42,13 @@ pub(super) struct Sender {
 pub(super) struct Sent {
     pub call: PendingCall,
     under: Negotiation,
+    has_digests: bool,
 }
 
 /// Identifies one negotiation of a session.
 #[derive(Clone, Copy)]
 pub(super) struct Negotiation {
-    generation: u64,
+    pub generation: u64,
     revision: Revision,
 }
 
@@ -56,6 +60,8 @@ pub(super) enum Failure {
     NotSent(Error),
     /// It was sent under this negotiation, and the server or the transport gave an error.
     Answered(Error, Negotiation),
+    /// It did not run, because the server has none of the definitions whose digests it carried.
+    Mismatch(Mismatch, Negotiation),
 }
 
 impl Sender {
@@ -65,6 +71,7 @@ impl Sender {
             access: access.cloned(),
             on_progress: None,
             meta: Object::new(),
+            sends_digests: false,
             has_run: false,
         }
     }
@@ -104,12 +111,16 @@ impl Sender {
             let progress_token = self.on_progress.is_some().then(|| call.id());
             let may_log = || gate.effective().capability(Role::Server, Logging::NAME).is_ok();
             let log_level = state.log_level.filter(|_| protocol_meta.is_some() && may_log());
+            let digests = (self.sends_digests && protocol_meta.is_some())
+                .then(|| self.session.digest_check.digests(gate, &state.record, message))
+                .flatten();
             call.send(&peer.outbox, &permit, |members| {
                 members.merge(params);
                 if protocol_meta.is_some() || caller_meta.is_some() || progress_token.is_some() {
                     members.object("_meta", |meta| {
                         meta.merge(protocol_meta.as_deref().unwrap_or_default());
                         meta.merge(caller_meta.as_ref().map_or("", RawJson::as_str));
+                        digests.as_ref().inspect(|digests| _ = meta.value(IF_MATCH, digests));
                         log_level.inspect(|level| _ = meta.value(meta_key::LOG_LEVEL, level));
                         progress_token.inspect(|token| _ = meta.value("progressToken", token));
                     });
@@ -119,7 +130,8 @@ impl Sender {
             if matches!(message, Message::Tool { task: Some(TaskSystemKind::Core), .. }) {
                 call.never_cancel();
             }
-            Ok(Sent { call, under: Negotiation { generation: state.generation, revision: state.revision } })
+            let under = Negotiation { generation: state.generation, revision: state.revision };
+            Ok(Sent { call, under, has_digests: digests.is_some() })
         })
     }
 
@@ -144,8 +156,12 @@ impl Sender {
     /// Sends a request once, and waits for its result. After a failure, [`Retry`] decides what follows.
     /// The caller must hold a slot from `Peer::wait_to_send`.
     pub(super) async fn attempt(&mut self, message: Message<'_>, params: &str) -> Result<String, Failure> {
-        let Sent { mut call, under } = self.send(message, params, |_| {})?;
-        let reply = self.reply(&mut call).await.map_err(|error| Failure::Answered(error, under))?;
+        let Sent { mut call, under, has_digests } = self.send(message, params, |_| {})?;
+        let mut reply = self.reply(&mut call).await;
+        if has_digests && let Some(mismatch) = self.read_digest_check(&mut reply) {
+            return Err(Failure::Mismatch(mismatch, under));
+        }
+        let reply = reply.map_err(|error| Failure::Answered(error, under))?;
         self.note_run(message);
         Ok(reply)
     }
@@ -164,6 +180,23 @@ impl Sender {
                 Err(failure) => _ = retry.recover(self, message, failure).await?,
             }
         }
+    }
+
+    /// Notes whether the reply to a call that carried digests shows that they were checked.
+    fn read_digest_check(&self, reply: &mut Result<String, Error>) -> Option<Mismatch> {
+        let check = &self.session.digest_check;
+        match reply.as_mut().map(|result| take_flag(result, CHECKED)) {
+            Ok(true) => {}
+            Ok(false) => check.note_unconfirmed(),
+            Err(error) => {
+                let mismatch = if let Error::Rpc(error) = error { Mismatch::from_error(error) } else { None };
+                if mismatch.is_none() {
+                    check.note_error();
+                }
+                return mismatch;
+            }
+        }
+        None
     }
 
     /// Passes the progress reports on, and returns the reply.
@@ -249,6 +282,9 @@ impl Failure {
         match self {
             Failure::Expired => session.transport.expired_error(),
             Failure::NotSent(error) | Failure::Answered(error, _) => error,
+            Failure::Mismatch(..) => {
+                Error::invalid_reply("it asks for a definition that the call does not have")
+            }
         }
     }
 }

@@ -17,6 +17,7 @@ pub(crate) struct Config {
     /// `None` to skip the probe and begin with `initialize`.
     pub probe_timeout: Option<Duration>,
     pub late_items_timeout: Duration,
+    pub min_list_ttl: Duration,
     /// The server's capabilities that count as advertised whether they are or not.
     pub assumed: BTreeSet<String>,
     pub(in crate::client) handlers: Handlers,
@@ -30,6 +31,7 @@ impl Config {
             timeout: Duration::from_secs(60),
             probe_timeout: Some(Duration::from_secs(3)),
             late_items_timeout: Duration::from_secs(2),
+            min_list_ttl: Duration::ZERO,
             assumed: BTreeSet::new(),
             handlers: Handlers::default(),
         }

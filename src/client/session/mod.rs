@@ -3,12 +3,14 @@
 //! Nothing in the engine is generic over a set or a revision, so it is compiled once.
 
 mod config;
+mod digest_check;
 mod renewal;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, RwLock, Weak};
 
 pub(super) use config::Config;
+use digest_check::DigestCheck;
 use renewal::Renewal;
 
 use super::handlers::RootsObserver;
@@ -28,6 +30,8 @@ pub(super) struct Session {
     pub config: Arc<Config>,
     pub transport: TransportInfo,
     pub renewal: Renewal,
+    /// A draft shares it with the session that it is to replace.
+    pub digest_check: Arc<DigestCheck>,
     /// Whether an HTTP server answered `initialize` without a session id.
     pub is_sessionless: AtomicBool,
     /// It is replaced as a whole, so a call never sees half of a change.
@@ -76,7 +80,7 @@ pub(super) struct Access {
 impl Session {
     /// `record` has only our side filled in, so the gate permits nothing but the handshake.
     pub(super) fn new(config: &Arc<Config>, transport: TransportInfo, record: Record) -> Arc<Self> {
-        Session::on(Peer::new(Role::Client, config.limits), config, transport, record)
+        Session::on(Peer::new(Role::Client, config.limits), config, transport, Arc::default(), record)
     }
 
     /// A second session on the same connection, on which it can be negotiated again without any
@@ -85,7 +89,13 @@ impl Session {
         let mut record = Record::clone(&self.state().record);
         record.set_peer(&Default::default());
         record.decide();
-        Session::on(Arc::clone(&self.peer), &self.config, self.transport, record)
+        Session::on(
+            Arc::clone(&self.peer),
+            &self.config,
+            self.transport,
+            Arc::clone(&self.digest_check),
+            record,
+        )
     }
 
     /// Makes a [`draft`](Self::draft)'s negotiation the one in force. If that agreed no revision, the
@@ -94,7 +104,7 @@ impl Session {
         let draft = draft.state();
         self.update(|state| {
             // The policy stays ours, since an approval may have been given meanwhile. It gains the
-            // pins of the tools that the draft saw first.
+            // pins of the items that the draft saw first.
             let mut record = Record::clone(&draft.record);
             record.policy.clone_from(&state.record.policy);
             record.policy.inherit_pins(&draft.record.policy);
@@ -107,7 +117,13 @@ impl Session {
         });
     }
 
-    fn on(peer: Arc<Peer>, config: &Arc<Config>, transport: TransportInfo, record: Record) -> Arc<Self> {
+    fn on(
+        peer: Arc<Peer>,
+        config: &Arc<Config>,
+        transport: TransportInfo,
+        digest_check: Arc<DigestCheck>,
+        record: Record,
+    ) -> Arc<Self> {
         let state = State {
             record: Arc::new(record),
             phase: Phase::Handshake,
@@ -122,6 +138,7 @@ impl Session {
             config: Arc::clone(config),
             transport,
             renewal: Renewal::default(),
+            digest_check,
             is_sessionless: AtomicBool::new(false),
             state: RwLock::new(Arc::new(state)),
             restricted: Mutex::default(),

@@ -20,7 +20,6 @@ const CONDITIONAL: [&str; 5] = ["if", "then", "else", "dependentSchemas", "depen
 /// The dotted path of a key in `arguments` that the closed reading of `schema` does not allow.
 ///
 /// If the work is over budget, it is the path at which the search stopped, so that the call is refused.
-#[cfg_attr(not(test), allow(dead_code))]
 pub(crate) fn undeclared_key(schema: &Value, arguments: &Value) -> Option<String> {
     let budget = Budget::new(size(arguments).saturating_mul(STEPS_PER_VALUE).saturating_add(BASE_STEPS));
     let document = Document::new(schema, &budget);

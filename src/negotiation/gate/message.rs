@@ -24,7 +24,10 @@ pub(crate) enum Message<'a> {
         task: Option<TaskSystemKind>,
     },
     /// `prompts/get`. The arguments are JSON text.
-    Prompt { name: &'a str, arguments: Option<&'a str> },
+    Prompt { name: &'a str, arguments: Option<&'a str>, pin: Option<&'static PinnedTool> },
+    /// `resources/read` of a URI that a contract's type has made from this `uriTemplate`.
+    #[allow(dead_code)]
+    Template { template: &'a str, uri: &'a str, pin: Option<&'static PinnedTool> },
     /// `resources/read`, `resources/subscribe` or `resources/unsubscribe`, with its URI.
     Resource(Method, &'a str),
     /// `completion/complete`.
@@ -75,6 +78,7 @@ impl<'a> Message<'a> {
             | Message::Input { method, .. } => method,
             Message::Tool { .. } => Method::ToolsCall,
             Message::Prompt { .. } => Method::PromptsGet,
+            Message::Template { .. } => Method::ResourcesRead,
             Message::Complete(_) => Method::Complete,
             Message::Listen(_) => Method::Listen,
             Message::Extension(name, _) => return MethodName::Extension(name),
@@ -87,8 +91,18 @@ impl<'a> Message<'a> {
         match self {
             Message::Tool { name: item, .. }
             | Message::Prompt { name: item, .. }
+            | Message::Template { uri: item, .. }
             | Message::Resource(_, item)
             | Message::Task { id: item, .. } => Some(item),
+            _ => None,
+        }
+    }
+
+    /// The tool or the prompt that the message runs.
+    pub(crate) fn called_item(self) -> Option<(ItemKind, &'a str)> {
+        match self {
+            Message::Tool { name, .. } => Some((ItemKind::Tool, name)),
+            Message::Prompt { name, .. } => Some((ItemKind::Prompt, name)),
             _ => None,
         }
     }
@@ -101,6 +115,17 @@ impl<'a> Message<'a> {
             | Message::Complete(CompleteParams { reference: Reference::Prompt { .. }, .. }) => {
                 Some(ItemKind::Prompt)
             }
+            Message::Template { .. } | Message::Resource(..) | Message::Complete(_) => {
+                Some(ItemKind::Template)
+            }
+            _ => None,
+        }
+    }
+
+    /// The definition from which a contract's type was generated, if the message comes from one.
+    pub(crate) fn pin(self) -> Option<&'static PinnedTool> {
+        match self {
+            Message::Tool { pin, .. } | Message::Prompt { pin, .. } | Message::Template { pin, .. } => pin,
             _ => None,
         }
     }

@@ -11,10 +11,12 @@ use std::sync::Arc;
 pub(crate) use message::{Message, MethodName, Received, TaskSystemKind};
 
 use super::{Effective, ItemKind, NegotiationError, Reason, Record, Refusal, Requirement, Scope};
+use crate::capability::marker::PinnedTool;
 use crate::capability::revision::RevisionRange;
 use crate::caps::{ClientTasksExtension, Tasks, TasksExtension, TasksRequestsToolsCall};
+use crate::policy::Definition;
 use crate::protocol::method::Method;
-use crate::protocol::{SubscriptionFilter, TaskSupport};
+use crate::protocol::{SubscriptionFilter, TaskSupport, Tool};
 use crate::revision::Revision;
 use crate::{Capability, Role};
 
@@ -178,21 +180,23 @@ impl<'a> Gate<'a> {
     }
 
     fn check_parameters(self, message: Message<'_>) -> Result<(), Refusal> {
-        let effective = self.effective();
+        let (effective, pin) = (self.effective(), message.pin().map(PinnedTool::definition));
         match message {
             // Described like this, its parameters would go out without being judged.
             Message::Plain(method) if method.has_gated_parameters() => {
                 Err(Refusal::new(ItemKind::Method, method.name(), Reason::NotAllowed))
             }
             Message::Plain(_) | Message::Task { .. } => Ok(()),
-            Message::Tool { name, pin, task, .. } => {
-                match pin {
-                    Some(pin) => effective.pinned_tool(name, &pin.definition())?,
-                    None => effective.tool(name)?,
-                }
-                self.check_task_support(name, task)
+            Message::Tool { name, arguments, task, .. } => {
+                self.check_call(ItemKind::Tool, name, pin, arguments)?;
+                self.check_task_support(name, pin, task)
             }
-            Message::Prompt { name, .. } => effective.prompt(name),
+            Message::Prompt { name, arguments, .. } => {
+                self.check_call(ItemKind::Prompt, name, pin, arguments)
+            }
+            Message::Template { template, uri, .. } => {
+                effective.item(ItemKind::Template, template, pin).and_then(|()| effective.resource(uri))
+            }
             Message::Resource(_, uri) => effective.resource(uri),
             Message::Complete(params) => effective.completion(params),
             Message::Listen(filter) => self.check_filter(filter),
@@ -202,6 +206,18 @@ impl<'a> Gate<'a> {
             Message::Extension(_, needs) => needs.iter().try_for_each(|need| effective.requirement(need)),
             Message::Unknown(name) => effective.unknown_method(name),
         }
+    }
+
+    fn check_call(
+        self,
+        kind: ItemKind,
+        name: &str,
+        pin: Option<&Definition>,
+        arguments: Option<&str>,
+    ) -> Result<(), Refusal> {
+        let effective = self.effective();
+        effective.item(kind, name, pin)?;
+        effective.pins(kind, name, pin).check_arguments(|rules| rules.check(arguments.unwrap_or("{}")))
     }
 
     fn check_task_system(self, system: TaskSystemKind) -> Result<(), Refusal> {
@@ -217,16 +233,25 @@ impl<'a> Gate<'a> {
     }
 
     /// In the core task system, each tool says whether it can or must be called as a task.
-    fn check_task_support(self, name: &str, task: Option<TaskSystemKind>) -> Result<(), Refusal> {
-        let support = || self.record.listed.tool(name)?.execution.as_ref()?.task_support;
+    fn check_task_support(
+        self,
+        name: &str,
+        pin: Option<&Definition>,
+        task: Option<TaskSystemKind>,
+    ) -> Result<(), Refusal> {
+        let support = |tool: &Tool| tool.execution.as_ref()?.task_support;
+        let live = || self.record.listed.tool(name);
         let refuse = |detail| Err(Refusal::new(ItemKind::Tool, name, Reason::NotAdvertised).because(detail));
         if task == Some(TaskSystemKind::Core) {
             self.effective().capability(Role::Server, TasksRequestsToolsCall::NAME)?;
-            if matches!(support(), None | Some(TaskSupport::Forbidden)) {
+            let approved =
+                self.effective().pins(ItemKind::Tool, name, pin).definitions().filter_map(Definition::get);
+            if approved.chain(live()).any(|tool| matches!(support(tool), None | Some(TaskSupport::Forbidden)))
+            {
                 return refuse("it does not run as a task; use `tools_call`");
             }
         } else if self.record.decision.effective.contains(TasksRequestsToolsCall::NAME)
-            && support() == Some(TaskSupport::Required)
+            && live().and_then(support) == Some(TaskSupport::Required)
         {
             return refuse("it runs only as a task; use `tools_call_as_task`");
         }

@@ -7,6 +7,7 @@ use serde::de::DeserializeOwned;
 
 use super::template::UriTemplate;
 use crate::CapabilitySet;
+use crate::policy::{Definition, Digest, Listable};
 use crate::protocol::{Object, Prompt, Resource, ResourceContents, ResourceTemplate, RpcError, Shape, Tool};
 use crate::revision::{Revision, Revisions};
 use crate::server::error::HandlerError;
@@ -23,6 +24,8 @@ pub(crate) struct Entry<D> {
     is_foreign: bool,
     /// The definition as JSON text, cached for each revision.
     json: [OnceLock<String>; Revision::ALL.len()],
+    /// The digest that a client computes of that text.
+    digest: [OnceLock<Option<Digest>>; Revision::ALL.len()],
     /// The arguments of a tool that an HTTP client must repeat in headers.
     #[cfg(feature = "http-server")]
     pub mirrors: OnceLock<Result<Vec<crate::transport::http::headers::Mirror>, String>>,
@@ -50,6 +53,7 @@ impl<D> Entry<D> {
             handler,
             is_foreign,
             json: Default::default(),
+            digest: Default::default(),
             #[cfg(feature = "http-server")]
             mirrors: OnceLock::new(),
         })
@@ -62,6 +66,15 @@ impl<D> Entry<D> {
         listed: impl FnOnce(&D) -> &L,
     ) -> &str {
         self.json[revision as usize].get_or_init(|| encode(listed(&self.definition).clone(), revision))
+    }
+
+    /// `None` for a definition that has no digest, which no client can have accepted.
+    pub(super) fn digest(&self, revision: Revision) -> Option<Digest>
+    where
+        D: Listable + Shape,
+    {
+        let listed = || Definition::parse::<D>(self.json(revision, |definition| definition));
+        *self.digest[revision as usize].get_or_init(|| listed().ok().map(|listed| listed.digest))
     }
 }
 

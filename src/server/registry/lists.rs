@@ -9,11 +9,12 @@ use super::cursor::{Cursor, ListedCursor};
 use super::snapshots::Snapshot;
 use super::{Item, Registry};
 use crate::negotiation::ReceivePermit;
+use crate::protocol::digest_check::{IF_MATCH, add_flag};
 use crate::protocol::method::Method;
 use crate::protocol::{Prompt, Resource, RpcError, Shape, Tool};
 use crate::server::config::Settings;
 use crate::server::error::HandlerError;
-use crate::server::request::{NegotiatedClient, Reply, Request};
+use crate::server::request::{Era, NegotiatedClient, Reply, Request};
 
 /// Answers one client's list request. The cost of a page does not depend on the length of the list.
 pub(crate) struct Lists<'a> {
@@ -36,10 +37,10 @@ impl<'a> Lists<'a> {
     pub(crate) fn catalog_page(&self, method: Method, cursor: Option<&Cursor>) -> Result<String, RpcError> {
         match method {
             Method::ToolsList => {
-                self.with_items::<Tool, _>(cursor, |page, next| self.write("tools", page, next))
+                self.with_items::<Tool, _>(cursor, |page, next| self.write_checkable("tools", page, next))
             }
             Method::PromptsList => {
-                self.with_items::<Prompt, _>(cursor, |page, next| self.write("prompts", page, next))
+                self.with_items::<Prompt, _>(cursor, |page, next| self.write_checkable("prompts", page, next))
             }
             _ => self.templates_page(cursor),
         }
@@ -133,6 +134,15 @@ impl<'a> Lists<'a> {
         let page: Vec<_> =
             page.map(|(_, entry)| entry.json(self.client.revision, |template| &template.listed)).collect();
         Ok(self.write("resourceTemplates", &page, shown.next().map(|(index, _)| Cursor::Template(index))))
+    }
+
+    /// As [`write`](Self::write), for items whose calls can carry digests. The result announces that.
+    fn write_checkable(&self, key: &str, page: &[&str], next: Option<Cursor>) -> String {
+        let mut result = self.write(key, page, next);
+        if let Era::Stateless { .. } = self.client.era {
+            add_flag(&mut result, IF_MATCH);
+        }
+        result
     }
 
     /// Writes the result. Each item of `page` is JSON text.

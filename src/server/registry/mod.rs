@@ -2,6 +2,7 @@
 
 mod catalog;
 mod cursor;
+pub(super) mod digest_check;
 mod entry;
 mod lists;
 mod locked;

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use crate::json::{Cursor, string_value, unless_null};
+use crate::protocol::digest_check::IF_MATCH;
 use crate::protocol::method::Method;
 use crate::protocol::{LogLevel, RpcError, meta_key};
 use crate::revision::Revision;
@@ -41,6 +42,8 @@ pub(crate) struct Meta<'a> {
     pub info: Option<&'a str>,
     pub log_level: Option<&'a str>,
     pub progress_token: Option<&'a str>,
+    /// The digests of the definitions that a call accepts.
+    pub if_match: Option<&'a str>,
 }
 
 impl<'a> ParsedRequest<'a> {
@@ -107,10 +110,10 @@ impl<'a> Meta<'a> {
 
     fn read(cursor: &mut Cursor<'a>) -> Option<Self> {
         use meta_key::{CLIENT_CAPABILITIES, CLIENT_INFO, LOG_LEVEL, PROTOCOL_VERSION};
-        let keys = [PROTOCOL_VERSION, CLIENT_CAPABILITIES, CLIENT_INFO, LOG_LEVEL, "progressToken"];
-        let [version, capabilities, info, log_level, progress_token] =
+        let keys = [PROTOCOL_VERSION, CLIENT_CAPABILITIES, CLIENT_INFO, LOG_LEVEL, "progressToken", IF_MATCH];
+        let [version, capabilities, info, log_level, progress_token, if_match] =
             cursor.object(keys, |_, cursor| cursor.value())?.map(unless_null);
-        Some(Meta { version, capabilities, info, log_level, progress_token })
+        Some(Meta { version, capabilities, info, log_level, progress_token, if_match })
     }
 }
 

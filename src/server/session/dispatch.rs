@@ -7,10 +7,11 @@ use super::Session;
 use super::listen::Listen;
 use crate::connection::{Outbox, Responder};
 use crate::negotiation::{ReceivePermit, Received};
+use crate::policy::Listable;
 use crate::protocol::method::Method;
-use crate::protocol::{LogLevel, Prompt, Reference, RpcError, Tool};
+use crate::protocol::{LogLevel, Prompt, Reference, RpcError, Shape, Tool};
 use crate::server::handler::Handler;
-use crate::server::registry::{Cursor, Item, Lists};
+use crate::server::registry::{Cursor, Item, Lists, digest_check};
 use crate::server::request::{
     Era, NegotiatedClient, ParsedRequest, Reporting, Request, TransportInfo, parse_log_level,
     required_string, within_budget,
@@ -34,6 +35,8 @@ enum Action {
     Reply(String),
     /// From a task of its own.
     Spawn(Job),
+    /// The same, for a call whose digests have been checked. Its result says so.
+    SpawnChecked(Job),
 }
 
 /// The work of a request's task.
@@ -58,7 +61,12 @@ impl Dispatcher<'_> {
             Ok(((_, Action::Reply(result)), _)) => {
                 responder.reply(within_budget(Ok(result), self.outbox).as_deref())
             }
-            Ok(((permit, Action::Spawn(job)), log_level)) => self.spawn(permit, job, log_level, responder),
+            Ok(((permit, Action::Spawn(job)), log_level)) => {
+                self.spawn(permit, job, false, log_level, responder)
+            }
+            Ok(((permit, Action::SpawnChecked(job)), log_level)) => {
+                self.spawn(permit, job, true, log_level, responder)
+            }
             Err(error) => responder.reply(Err(&self.client.translate_error(error))),
         }
     }
@@ -104,7 +112,14 @@ impl Dispatcher<'_> {
         }
     }
 
-    fn spawn(self, permit: ReceivePermit, mut job: Job, log_level: Option<LogLevel>, responder: Responder) {
+    fn spawn(
+        self,
+        permit: ReceivePermit,
+        mut job: Job,
+        is_checked: bool,
+        log_level: Option<LogLevel>,
+        responder: Responder,
+    ) {
         let ParsedRequest { method, json, ref params, .. } = *self.request;
         let subscriptions = if let Job::Listen(listen) = &job { listen.subscription_count() } else { 0 };
         let may_acknowledge = subscriptions > 0 && !responder.is_outbox_full();
@@ -129,7 +144,7 @@ impl Dispatcher<'_> {
             }
             // Every arm but the first is boxed, to keep the task of a tool call small.
             move || async move {
-                let reply = match job {
+                let mut reply = match job {
                     Job::Handler(handler, Arguments::InParams(range)) => {
                         handler.respond(&request, &request.json[range]).await
                     }
@@ -141,19 +156,26 @@ impl Dispatcher<'_> {
                     }
                     Job::Listen(mut listen) => Ok(Box::pin(listen.run(&request)).await),
                 };
+                if is_checked {
+                    digest_check::confirm(&mut reply);
+                }
                 within_budget(reply, &request.incoming.outbox)
             }
         });
     }
 
     /// Runs the tool or the prompt that the request names.
-    fn run_named<D: Item>(&self) -> Result<Action, RpcError> {
-        let handler = self
-            .server()
-            .registry
-            .catalog
-            .handler::<D>(&required_string(self.request.params.name, "name")?)?;
-        Ok(Action::Spawn(Job::Handler(handler, Arguments::of(self.request)?)))
+    fn run_named<D: Item + Listable + Shape>(&self) -> Result<Action, RpcError> {
+        let (params, catalog) = (&self.request.params, &self.server().registry.catalog);
+        let name = required_string(params.name, "name")?;
+        let job = |handler| Ok::<_, RpcError>(Job::Handler(handler, Arguments::of(self.request)?));
+        match (params.meta.if_match, &self.client.era) {
+            (Some(digests), Era::Stateless { .. }) => {
+                job(digest_check::handler_if_match::<D>(catalog, &self.client, &name, digests)?)
+                    .map(Action::SpawnChecked)
+            }
+            _ => job(catalog.handler::<D>(&name)?).map(Action::Spawn),
+        }
     }
 
     fn run_with_all_params(&self, handler: &Arc<Handler>) -> Action {
