@@ -189,6 +189,7 @@ mod manual {
         readme = "../README.md",
         contracts = "../docs/contracts.md",
         debugging = "../docs/debugging.md",
+        evolving = "../docs/evolving.md",
         getting_started = "../docs/getting-started.md",
         guarantees = "../docs/guarantees.md",
         limits = "../docs/limits.md",

@@ -5,12 +5,15 @@
 
 #![cfg(all(feature = "client", feature = "server", feature = "contract"))]
 
+#[cfg(feature = "validation")]
+mod accepting;
 mod amplification;
 mod bad_client;
 mod bad_server;
 mod bounds;
 mod calls;
 mod client_notifications;
+mod digest_check;
 mod drift;
 mod extension;
 mod flaws;

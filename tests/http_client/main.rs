@@ -10,5 +10,7 @@ mod order;
 #[cfg(feature = "http-server")]
 mod own_server;
 mod renewal;
+#[cfg(all(feature = "http-server", feature = "validation"))]
+mod rollout;
 mod streams;
 mod support;

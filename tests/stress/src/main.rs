@@ -42,6 +42,7 @@ const SCENARIOS: &[(&str, Scenario)] = &[
     ("scale-tools", || Box::pin(scale::tools())),
     ("scale-namesakes", || Box::pin(scale::namesakes())),
     ("scale-subscriptions", || Box::pin(server_scale::subscriptions())),
+    ("scale-streams", || Box::pin(server_scale::client_streams())),
     ("scale-resource-pages", || Box::pin(server_scale::resource_pages())),
     ("scale-changing-pages", || Box::pin(server_scale::changing_pages())),
     ("http-flood-server", || Box::pin(http::flood_server())),

@@ -1,4 +1,4 @@
-//! Ten times the subscriptions or the pages cost a server about ten times the CPU time.
+//! Ten times the subscriptions or the pages cost about ten times the CPU time.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -10,7 +10,7 @@ use mcp_typestate::server::Context;
 use serde_json::{Value, json};
 
 use crate::gauge::cpu_time;
-use crate::peers::{Script, request};
+use crate::peers::{self, ERAS, Script, request};
 
 /// Quadratic work would give 100. The margin is for the noise of a shared machine.
 const MAX_RATIO: f64 = 25.0;
@@ -52,6 +52,30 @@ pub async fn subscriptions() -> String {
         cpu_time() - before
     })
     .await
+}
+
+/// As [`subscriptions`], with our client at the other end, which routes each update to its stream.
+pub async fn client_streams() -> String {
+    let mut ratios = Vec::new();
+    for revision in ERAS {
+        let cost = async |count| {
+            let mut builder = Server::builder("stress", "1");
+            let (handle, server) = (builder.handle::<ResourcesSubscribe>(), builder.build().unwrap());
+            let client =
+                peers::client(revision).connect::<ResourcesSubscribe>(server.in_memory()).await.unwrap();
+            let (before, mut streams) = (cpu_time(), Vec::new());
+            for id in 0..count {
+                streams.push(client.resources_subscribe(format!("r://{id}")).await.unwrap());
+            }
+            (0..count).for_each(|id| handle.resource_updated(&format!("r://{id}")));
+            for (id, mut stream) in streams.into_iter().enumerate() {
+                assert_eq!(stream.next().await.unwrap().unwrap().uri, format!("r://{id}"));
+            }
+            cpu_time() - before
+        };
+        ratios.push(format!("{revision}: {}", ratio("streams", 400, cost).await));
+    }
+    ratios.join("; ")
 }
 
 /// The names of the items in all pages of a list.
