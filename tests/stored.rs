@@ -10,6 +10,7 @@ const LOCK: &str = include_str!("stored/version-1.mcp.lock");
 const LOCK_2: &str = include_str!("stored/version-2.mcp.lock");
 const PROJECT_2: &str = include_str!("stored/version-2.project.mcp.lock");
 const RECORD: &str = include_str!("stored/version-1.record.json");
+const RECORD_2: &str = include_str!("stored/version-2.record.json");
 
 fn json(text: &str) -> Value {
     serde_json::from_str(text).unwrap()
@@ -57,6 +58,17 @@ fn a_record_of_version_1_opens_whole_and_replays() {
     assert_eq!(record.replay(), record.decision);
     let withheld = &record.decision.tools.withheld[0];
     assert_eq!((withheld.name.as_str(), withheld.reason), ("delete_note", Reason::NotAllowed));
+}
+
+#[test]
+fn a_record_of_version_2_opens_whole_and_replays() {
+    let record: Record = serde_json::from_str(RECORD_2).unwrap();
+    assert_eq!(serde_json::to_value(&record).unwrap(), json(RECORD_2));
+    assert_eq!(record.replay(), record.decision);
+    assert!(record.accepted_changes.iter().map(|change| &change.name).eq(["search_notes", "instructions"]));
+    assert!(record.decision.tools.allowed.contains("search_notes"));
+    assert_eq!(record.decision.prompts.withheld[0].reason, Reason::ChangedSinceApproval);
+    assert!(record.decision.templates.withheld[0].is_new);
 }
 
 #[test]

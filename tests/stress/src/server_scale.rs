@@ -73,7 +73,7 @@ pub async fn client_streams() -> String {
             }
             cpu_time() - before
         };
-        ratios.push(format!("{revision}: {}", ratio("streams", 400, cost).await));
+        ratios.push(format!("{revision}: {}", ratio("streams", 200, cost).await));
     }
     ratios.join("; ")
 }
