@@ -197,6 +197,7 @@ mod manual {
         revisions = "../docs/revisions.md",
         server = "../docs/server.md",
         sets = "../docs/sets.md",
+        tasks = "../docs/tasks.md",
     }
 
     #[cfg(feature = "http-client")]

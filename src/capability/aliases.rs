@@ -6,7 +6,7 @@ use super::Sealed;
 use super::caps::{Logging, PromptsListChanged, ResourcesListChanged, ResourcesSubscribe, ToolsListChanged};
 use super::marker::Capability;
 use super::membership::Has;
-use super::revision::{Before, Since, V2025_03_26, V2025_11_25, V2026_07_28};
+use super::revision::{Before, Revisions, Since, V2025_03_26, V2025_11_25, V2026_07_28};
 
 macro_rules! aliases {
     ($($name:ident $(<$marker:ident>)? = [$($bound:tt)*] { $($message:tt)* })*) => {$(
@@ -89,6 +89,16 @@ aliases! {
         label = "pin `V2025_11_25`, or check at run time with `.try_revision::<V2025_11_25>()`",
     }
 }
+
+/// This range has a revision with a task system: 2025-11-25, or a later one.
+#[diagnostic::on_unimplemented(
+    message = "there are no tasks before 2025-11-25, and this server may speak no revision that has them",
+    label = "choose revisions that include 2025-11-25 or a later one, or add an ordinary tool"
+)]
+pub trait AllowsTasks: Revisions {}
+
+#[diagnostic::do_not_recommend]
+impl<V: Revisions> AllowsTasks for V where V::Newest: Since<V2025_11_25> {}
 
 /// One of the library's own types. No other type can implement a trait that has this as a supertrait.
 // If a trait had `Sealed` itself as its supertrait, the compiler's error would list every sealed type.

@@ -101,7 +101,7 @@ impl IncomingRequest {
     }
 
     /// Runs the future that `work` makes. `None` if it was dropped because the request was cancelled.
-    pub(super) async fn run<F: Future<Output = Result<String, RpcError>>>(
+    pub(crate) async fn run<F: Future<Output = Result<String, RpcError>>>(
         &self,
         work: impl FnOnce() -> F,
     ) -> Option<Result<String, RpcError>> {
@@ -161,7 +161,7 @@ impl IncomingRequest {
         self.cooperative.store(true, Ordering::Release);
     }
 
-    fn cancel(&self) {
+    pub(crate) fn cancel(&self) {
         self.finished.store(true, Ordering::Release);
         self.cancelled.store(true, Ordering::Release);
         self.on_cancel.notify_waiters();

@@ -1,5 +1,7 @@
 //! Collects a server's settings and handlers. Adding a handler is what advertises its capability.
 
+mod tasks;
+
 use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
@@ -439,7 +441,7 @@ impl<T, V> fmt::Debug for ServerBuilder<T, V> {
 /// The part of [`ServerBuilder::build`] that is not generic, and so is compiled once.
 fn build(
     settings: Settings,
-    registry: Registry,
+    mut registry: Registry,
     mut errors: Vec<String>,
     revisions: RevisionRange,
 ) -> Result<Server, BuildError> {
@@ -452,5 +454,6 @@ fn build(
         .map_err(|error| errors.push(format!("no random key could be made: {error}")));
     let (Ok(config), true) = (config, errors.is_empty()) else { return Err(BuildError(errors)) };
     registry.catalog.finish_tools(config.settings.is_portable);
-    Ok(Server::new(ServerState { config: Arc::new(config), registry }))
+    let tasks = std::mem::take(&mut registry.tasks).into_host();
+    Ok(Server::new(ServerState { config: Arc::new(config), registry, tasks }))
 }

@@ -24,7 +24,7 @@
 //! lacks that. [`Input`] describes how a handler asks the client for something.
 
 // Each module imports only those before it in this order:
-// error, input, config, request, handler, registry, state, session, http, handle, serve, builder.
+// error, input, config, request, handler, tasks, registry, state, session, http, handle, serve, builder.
 mod builder;
 mod config;
 mod error;
@@ -38,6 +38,7 @@ mod request;
 mod serve;
 mod session;
 mod state;
+mod tasks;
 
 /// The version of schemars that handlers' types must implement `JsonSchema` of.
 pub use schemars;
@@ -54,3 +55,4 @@ pub use http::{Caller, HttpBody, HttpLimits, HttpService};
 pub use input::{Input, InputError};
 pub use request::Sending;
 pub use serve::Server;
+pub use tasks::{NewTask, TaskLimits, TaskStore, TaskStoreError, TaskWrite};

@@ -41,6 +41,7 @@ mod server_templates;
 mod serving;
 mod subscriptions;
 mod support;
+mod task_hosting;
 mod tasks;
 #[cfg(feature = "contract")]
 mod typed;

@@ -168,8 +168,26 @@ impl<S, T, V> Context<S, T, V> {
     }
 
     /// Reports progress, if the client asked for that. A report that is not further than the last is dropped.
+    /// In a task, the report's message also becomes the task's status message.
     pub fn progress(&self, report: Progress) -> Sending {
         self.request.progress(report)
+    }
+
+    /// Answers the call with a task, in which the rest of the handler runs. It is for a tool that was
+    /// named in [`defer_task`](crate::server::ServerBuilder::defer_task), and does nothing if the task
+    /// exists already or the call is an ordinary one.
+    ///
+    /// # Errors
+    ///
+    /// If the server is at a limit on tasks, or its store has failed.
+    pub async fn start_task(&self) -> Result<(), HandlerError> {
+        let Some(task) = self.request.task() else { return Ok(()) };
+        Ok(task.start().await?)
+    }
+
+    /// The id of the task in which the handler runs, if it runs in one.
+    pub fn task_id(&self) -> Option<&str> {
+        self.request.task()?.id()
     }
 
     /// Awaits `effect` in the first run of the handler that gets here, and gives its value again in

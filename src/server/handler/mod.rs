@@ -62,7 +62,13 @@ impl Handler {
             let arguments = parse(arguments)?;
             let context = Context::new(permit, Arc::clone(&request), Arc::clone(&state));
             let (work, finish) = (handler(context, arguments), finish.clone());
-            Ok(Box::pin(async move { finish(work.await?, &request) }))
+            Ok(Box::pin(async move {
+                // Last of all, so that a call that is refused on its way here starts no task.
+                if let Some(task) = request.task().filter(|task| !task.is_deferred) {
+                    Box::pin(task.start()).await?;
+                }
+                finish(work.await?, &request)
+            }))
         });
         Handler {
             needs: Requirement::of::<S>(),
@@ -92,6 +98,10 @@ impl Handler {
                 Ok(result) => return Ok(Reply(request).success(result)),
                 Err(HandlerError(HandlerErrorKind::Rerun)) => InputRounds(request).end_round()?,
                 Err(error) => return Reply(request).failure(error),
+            }
+            if let Some(task) = request.task().filter(|task| task.is_wanted()) {
+                Box::pin(task.ask(&request.inputs)).await?;
+                continue;
             }
             match request.client.era {
                 Era::Stateless { .. } => return InputRounds(request).input_required(),

@@ -9,7 +9,7 @@ use super::entry::{Entry, TemplateDefinition};
 use super::subscribers::Subscribers;
 use super::template::{decode_literals, has_parent_segment};
 use crate::protocol::method::Method;
-use crate::protocol::{Prompt, RawJson, Resource, RpcError, Tool};
+use crate::protocol::{Prompt, RawJson, Resource, RpcError, TaskSupport, Tool};
 use crate::server::handler::Handler;
 use crate::sync::lock;
 use crate::text::Escaped;
@@ -69,6 +69,13 @@ impl Catalog {
                 "there is no {noun} `{name}`; list the {noun}s to see their names"
             ))
         })
+    }
+
+    /// What the definition of the tool `name` says of tasks. One that does not exist forbids them.
+    pub(crate) fn task_support(&self, name: &str) -> TaskSupport {
+        let support =
+            self.items().tools.get(name).and_then(|tool| tool.definition.execution.as_ref()?.task_support);
+        support.unwrap_or(TaskSupport::Forbidden)
     }
 
     /// The handler that reads `uri`, and its arguments as JSON text: the variables, if it is a template's.

@@ -20,6 +20,7 @@ pub(crate) use lists::Lists;
 pub(crate) use subscribers::{Subscriber, Subscription};
 
 use super::handler::Handler;
+use super::tasks::TaskSettings;
 use crate::connection::Listener;
 use crate::negotiation::Requirement;
 use snapshots::Snapshots;
@@ -28,6 +29,8 @@ use snapshots::Snapshots;
 #[derive(Default)]
 pub(crate) struct Registry {
     pub catalog: Arc<Catalog>,
+    /// Taken when the server is built.
+    pub tasks: TaskSettings,
     completions: Option<Arc<Handler>>,
     /// The handlers of `list_resources`.
     resource_listers: Vec<Handler>,

@@ -1,6 +1,6 @@
 //! The client of a request, and the gate of its negotiation.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use serde_json::{Value, json};
 
@@ -23,6 +23,8 @@ pub(crate) struct NegotiatedClient {
     pub era: Era,
     /// An estimate of the memory that this keeps, most of which the client chooses.
     pub retained_bytes: usize,
+    /// A random name for an anonymous session of the handshake era, under which its tasks are listed.
+    pub task_owner: OnceLock<Option<String>>,
 }
 
 impl NegotiatedClient {
@@ -34,6 +36,7 @@ impl NegotiatedClient {
             record: Arc::new(record),
             revision,
             era: Era::of(revision, config),
+            task_owner: OnceLock::new(),
         })
     }
 

@@ -7,9 +7,10 @@ mod reply;
 mod reporting;
 mod rounds;
 mod sending;
+mod task;
 
 use std::borrow::Cow;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use serde::Deserialize;
 
@@ -18,19 +19,24 @@ pub(crate) use era::Era;
 pub(crate) use params::{Meta, Params, ParsedRequest, parse_log_level, required_string};
 pub(crate) use reply::{Reply, encode, within_budget};
 pub(crate) use reporting::Reporting;
-pub(crate) use rounds::InputRounds;
+pub(crate) use rounds::{InputRounds, parse_input_responses};
 pub use sending::Sending;
+pub(crate) use task::{TaskEvent, TaskEvents, TaskLink, with_related_task};
 
 use super::config::Config;
 use super::error::HandlerError;
 use super::input::{Input, InputError, Inputs, PendingAnswer, Question};
 use crate::capability::revision::RevisionRange;
-use crate::connection::IncomingRequest;
+use crate::connection::{IncomingRequest, Outbox};
 use crate::json::string_value;
-use crate::negotiation::{HandlerPermit, Message, ReceivePermit, Requirement, SendPermit};
+use crate::negotiation::{HandlerPermit, Message, ReceivePermit, Requirement, SendPermit, TaskSystemKind};
 use crate::protocol::method::Method;
 use crate::protocol::{LogMessage, Object, Progress, RawJson, RpcError};
 use crate::sync::lock;
+
+/// A task adds no notification to its session's queue that would take it past this size. Nobody may be
+/// reading that queue, and an HTTP session ends if too much is left in it.
+const MAX_QUEUED_TASK_BYTES: usize = 32 << 10;
 
 /// A request that the gate has admitted. Each `Context` of its handler shares it.
 pub(crate) struct Request {
@@ -47,6 +53,8 @@ pub(crate) struct Request {
     pub is_retry: bool,
     pub reporting: Reporting,
     pub inputs: Mutex<Inputs>,
+    /// Set before the handler runs, for a call that is to become a task.
+    pub task: OnceLock<Box<TaskLink>>,
 }
 
 /// What the transport knows about the sender of a message.
@@ -80,6 +88,10 @@ impl Request {
             meta: Object,
         }
         serde_json::from_str(&self.json).map(|WithMeta { meta }| meta).unwrap_or_default()
+    }
+
+    pub(crate) fn task(&self) -> Option<&TaskLink> {
+        self.task.get().map(Box::as_ref)
     }
 
     /// Asks the gate whether a handler may run that works in `revisions` and uses `needs` of the client.
@@ -127,6 +139,9 @@ impl Request {
 
     pub(crate) fn progress(self: &Arc<Self>, report: Progress) -> Sending {
         self.notify(Method::Progress, |request| {
+            if let (Some(task), Some(message)) = (request.task(), &report.message) {
+                task.set_message(message.clone());
+            }
             request.reporting.progress_params(report, request.client.revision)
         })
     }
@@ -158,11 +173,22 @@ impl Request {
     /// Unlike the other notifications, this one may be sent after the request has ended.
     pub(crate) fn elicitation_complete(&self, id: &str) {
         if let Some(permit) = self.client.permit_notification(Method::ElicitationComplete) {
-            let incoming = &self.incoming;
-            let outbox =
-                if self.transport.is_reply_only { &incoming.peer.outbox } else { incoming.live_outbox() };
-            outbox.notify_coalesced(&permit, |params| _ = params.value("elicitationId", id));
+            self.lasting_outbox().notify_coalesced(&permit, |params| _ = params.value("elicitationId", id));
         }
+    }
+
+    /// Sends a notification about this request's task to the session that started it, unless that
+    /// session is not reading.
+    pub(crate) fn notify_session(&self, permit: &SendPermit<'_>, params: &str) {
+        let outbox = self.lasting_outbox();
+        if outbox.queued_bytes() + params.len() <= MAX_QUEUED_TASK_BYTES {
+            outbox.notify(permit, |members| _ = members.merge(params));
+        }
+    }
+
+    /// Where to put a notification that may be sent after the request has ended.
+    fn lasting_outbox(&self) -> &Outbox {
+        if self.transport.is_reply_only { &self.incoming.peer.outbox } else { self.incoming.live_outbox() }
     }
 
     /// Waits for room in the outbox, and then sends a notification unless `params` returns `None`.
@@ -183,14 +209,25 @@ impl Request {
     }
 
     async fn wait_for_room(&self) {
-        self.incoming.outbox.wait_for_room().await;
+        // A task goes on whether or not its client reads.
+        if self.task().and_then(TaskLink::id).is_none() {
+            self.incoming.outbox.wait_for_room().await;
+        }
         // Yields now and then, so that a handler that notifies in a loop cannot starve the connection.
         tokio::task::coop::consume_budget().await;
     }
 
     /// Does nothing once the request has been answered or cancelled, or if only its reply can be sent.
+    /// A task notifies until it ends in 2025-11-25, and not at all with the extension.
     fn send_notification(&self, permit: &SendPermit<'_>, params: &str) {
-        if !self.incoming.is_finished() && !self.transport.is_reply_only {
+        if let Some((task, id)) = self.task().and_then(|task| Some((task, task.id()?))) {
+            if TaskSystemKind::of(self.client.revision) == TaskSystemKind::Core
+                && !task.has_ended()
+                && let Ok(params) = with_related_task(params, id)
+            {
+                self.notify_session(permit, &params);
+            }
+        } else if !self.incoming.is_finished() && !self.transport.is_reply_only {
             self.incoming.outbox.notify(permit, |members| _ = members.merge(params));
         }
     }

@@ -65,12 +65,7 @@ impl InputRounds<'_> {
     /// Restores the state of a stateless client's retry, and adds the answers that came with it.
     pub(crate) fn resume(self) -> Result<(), RpcError> {
         let params = self.0.params();
-        let responses = serde_json::from_str(params.input_responses.unwrap_or("{}"))
-            .ok()
-            .filter(|responses: &BTreeMap<String, RawJson>| responses.values().all(RawJson::is_object))
-            .ok_or_else(|| {
-                RpcError::invalid_params("`inputResponses` must be an object whose values are results")
-            })?;
+        let responses = parse_input_responses(params.input_responses.unwrap_or("{}"))?;
         let inputs = if params.request_state.is_some() {
             let sealed = required_string(params.request_state, "requestState")?;
             let mut inputs: Inputs = self.0.config.sealer.open(&sealed, &self.binding())?;
@@ -99,4 +94,14 @@ impl InputRounds<'_> {
             &arguments.to_string(),
         ])
     }
+}
+
+/// Reads the value of the parameter `inputResponses`.
+pub(crate) fn parse_input_responses(json: &str) -> Result<BTreeMap<String, RawJson>, RpcError> {
+    serde_json::from_str(json)
+        .ok()
+        .filter(|responses: &BTreeMap<String, RawJson>| responses.values().all(RawJson::is_object))
+        .ok_or_else(|| {
+            RpcError::invalid_params("`inputResponses` must be an object whose values are results")
+        })
 }

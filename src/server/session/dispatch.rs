@@ -1,7 +1,7 @@
 //! Takes a request through the gate to what answers it.
 
 use std::ops::Range;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use super::Session;
 use super::listen::Listen;
@@ -17,6 +17,7 @@ use crate::server::request::{
     required_string, within_budget,
 };
 use crate::server::state::ServerState;
+use crate::server::tasks::{TaskCall, TaskRequest};
 use crate::sync::lock;
 
 /// One request whose client is known.
@@ -44,6 +45,8 @@ enum Job {
     Handler(Arc<Handler>, Arguments),
     List(Arc<ServerState>, Method, Option<Box<Cursor>>),
     Listen(Box<Listen>),
+    StartTask(Box<TaskCall>),
+    AboutTasks(TaskRequest),
 }
 
 /// A handler's arguments, as JSON text.
@@ -88,7 +91,7 @@ impl Dispatcher<'_> {
     fn core_action(&self, permit: &ReceivePermit, method: Method) -> Result<Action, RpcError> {
         let params = &self.request.params;
         match method {
-            Method::ToolsCall => self.run_named::<Tool>(),
+            Method::ToolsCall => self.as_task_if_wanted(self.run_named::<Tool>()?),
             Method::PromptsGet => self.run_named::<Prompt>(),
             Method::ResourcesRead => {
                 let uri = required_string(params.uri, "uri")?;
@@ -108,7 +111,8 @@ impl Dispatcher<'_> {
                 Ok(Action::Spawn(Job::Listen(Box::new(listen))))
             }
             Method::Discover => Ok(self.discover(permit)),
-            _ => Err(RpcError::method_not_found(self.request.name)),
+            _ => TaskRequest::accept(permit, self.server().tasks.as_ref(), &self.client, self.request)
+                .map(|request| Action::Spawn(Job::AboutTasks(request))),
         }
     }
 
@@ -136,6 +140,7 @@ impl Dispatcher<'_> {
                     && method.is_some_and(Method::may_require_input),
                 reporting: Reporting::new(params.meta, log_level),
                 inputs: Mutex::default(),
+                task: OnceLock::new(),
             });
             // Subscribes before the task starts. Otherwise a change that the client's next request
             // makes could be missed.
@@ -155,6 +160,8 @@ impl Dispatcher<'_> {
                         Box::pin(list_page(&server, &request, method, cursor.as_deref())).await
                     }
                     Job::Listen(mut listen) => Ok(Box::pin(listen.run(&request)).await),
+                    Job::StartTask(call) => Box::pin(call.respond(&request)).await,
+                    Job::AboutTasks(about) => Box::pin(about.respond(&request)).await,
                 };
                 if is_checked {
                     digest_check::confirm(&mut reply);
@@ -176,6 +183,17 @@ impl Dispatcher<'_> {
             }
             _ => job(catalog.handler::<D>(&name)?).map(Action::Spawn),
         }
+    }
+
+    /// Makes a tool's call a task, if the server, the tool and the client all allow that.
+    fn as_task_if_wanted(&self, call: Action) -> Result<Action, RpcError> {
+        let (Some(host), Action::Spawn(Job::Handler(handler, _))) = (&self.server().tasks, &call) else {
+            return Ok(call);
+        };
+        let name = required_string(self.request.params.name, "name")?;
+        let support = self.server().registry.catalog.task_support(&name);
+        let task = TaskCall::accept(host, &self.client, &name, support, handler, self.request.json)?;
+        Ok(task.map_or(call, |task| Action::Spawn(Job::StartTask(Box::new(task)))))
     }
 
     fn run_with_all_params(&self, handler: &Arc<Handler>) -> Action {

@@ -13,7 +13,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-/// `tasks` is absent from both, because the library does not host tasks.
+/// `tasks` is absent from both. Our client hosts none, and official peers check those of our server.
 pub const SERVER: [&str; 7] =
     ["tools", "prompts", "resources", "logging", "completions", "experimental", "extensions"];
 pub const CLIENT: [&str; 5] = ["roots", "sampling", "elicitation", "experimental", "extensions"];
