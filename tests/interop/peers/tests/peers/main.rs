@@ -12,3 +12,4 @@ mod hosts;
 mod official_clients;
 mod python_server;
 mod support;
+mod task_client;

@@ -4,6 +4,7 @@
 
 mod asking;
 mod library;
+mod tasks;
 mod tools;
 
 use std::error::Error;
@@ -28,7 +29,7 @@ async fn main() -> Result<(), Box<dyn Error>> {
         _ => return Err("usage: conformance-server --port N".into()),
     };
     let builder = Server::builder("mcp-typestate-conformance", "1.0.0");
-    let server = tools::add(asking::add(library::add(builder))).build()?;
+    let server = tools::add(asking::add(library::add(tasks::add(builder)))).build()?;
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await?;
     println!("http://{}/mcp", listener.local_addr()?);
     server.http().serve(listener).await;
