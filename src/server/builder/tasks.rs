@@ -87,8 +87,9 @@ impl<T, V> ServerBuilder<T, V> {
     /// call until it awaits [`Context::start_task`]. Until then it can ask for input, or return a
     /// result that needs no task.
     pub fn defer_task(mut self, name: &str) -> Self {
-        let support = self.registry.catalog.task_support(name);
-        if !self.registry.tasks.is_hosting || support == TaskSupport::Forbidden {
+        let tool = self.registry.catalog.entry::<Tool>(name);
+        let allows_tasks = tool.is_ok_and(|tool| tool.task_support() != TaskSupport::Forbidden);
+        if !(self.registry.tasks.is_hosting && allows_tasks) {
             let name = Escaped::new(name);
             self.errors.push(format!("`defer_task` names `{name}`; add that task tool before it"));
         }

@@ -9,7 +9,7 @@ use super::entry::{Entry, TemplateDefinition};
 use super::subscribers::Subscribers;
 use super::template::{decode_literals, has_parent_segment};
 use crate::protocol::method::Method;
-use crate::protocol::{Prompt, RawJson, Resource, RpcError, TaskSupport, Tool};
+use crate::protocol::{Prompt, RawJson, Resource, RpcError, Tool};
 use crate::server::handler::Handler;
 use crate::sync::lock;
 use crate::text::Escaped;
@@ -60,22 +60,15 @@ impl Catalog {
         lock(&self.items)
     }
 
-    /// The handler of a tool or a prompt.
-    pub(crate) fn handler<D: Item>(&self, name: &str) -> Result<Arc<Handler>, RpcError> {
-        let handler = D::map(&mut self.items()).get(name).map(|entry| Arc::clone(&entry.handler));
-        handler.ok_or_else(|| {
+    /// The tool or the prompt `name`.
+    pub(crate) fn entry<D: Item>(&self, name: &str) -> Result<Arc<Entry<D>>, RpcError> {
+        let entry = D::map(&mut self.items()).get(name).cloned();
+        entry.ok_or_else(|| {
             let (noun, name) = (D::NOUN, Escaped::new(name));
             RpcError::invalid_params(format_args!(
                 "there is no {noun} `{name}`; list the {noun}s to see their names"
             ))
         })
-    }
-
-    /// What the definition of the tool `name` says of tasks. One that does not exist forbids them.
-    pub(crate) fn task_support(&self, name: &str) -> TaskSupport {
-        let support =
-            self.items().tools.get(name).and_then(|tool| tool.definition.execution.as_ref()?.task_support);
-        support.unwrap_or(TaskSupport::Forbidden)
     }
 
     /// The handler that reads `uri`, and its arguments as JSON text: the variables, if it is a template's.

@@ -2,21 +2,20 @@
 
 use std::sync::Arc;
 
-use super::{Catalog, Item};
+use super::{Catalog, Entry, Item};
 use crate::policy::Listable;
 use crate::protocol::digest_check::{CHECKED, Mismatch, add_flag};
 use crate::protocol::{RpcError, Shape};
-use crate::server::handler::Handler;
 use crate::server::request::NegotiatedClient;
 
-/// The handler of the tool or prompt `name`, if its definition has one of the `digests`, which are
-/// JSON text. The handler and the definition come from one entry, so replacing the item cannot part them.
-pub(crate) fn handler_if_match<D: Item + Listable + Shape>(
+/// The tool or prompt `name`, if its definition has one of the `digests`, which are JSON text. The entry
+/// has the handler too, so replacing the item cannot part the two.
+pub(crate) fn entry_if_match<D: Item + Listable + Shape>(
     catalog: &Catalog,
     client: &NegotiatedClient,
     name: &str,
     digests: &str,
-) -> Result<Arc<Handler>, RpcError> {
+) -> Result<Arc<Entry<D>>, RpcError> {
     let entry = D::map(&mut catalog.items()).get(name).cloned();
     let Some((entry, digest)) =
         entry.as_ref().and_then(|entry| Some((entry, entry.digest(client.revision)?)))
@@ -24,7 +23,7 @@ pub(crate) fn handler_if_match<D: Item + Listable + Shape>(
         return Err(Mismatch::default().into_error());
     };
     if digest.with_text(|own| digests.split('"').any(|given| given == own)) {
-        return Ok(Arc::clone(&entry.handler));
+        return Ok(Arc::clone(entry));
     }
     // The error shows no more than a listing would.
     let json =

@@ -8,7 +8,9 @@ use serde::de::DeserializeOwned;
 use super::template::UriTemplate;
 use crate::CapabilitySet;
 use crate::policy::{Definition, Digest, Listable};
-use crate::protocol::{Object, Prompt, Resource, ResourceContents, ResourceTemplate, RpcError, Shape, Tool};
+use crate::protocol::{
+    Object, Prompt, Resource, ResourceContents, ResourceTemplate, RpcError, Shape, TaskSupport, Tool,
+};
 use crate::revision::{Revision, Revisions};
 use crate::server::error::HandlerError;
 use crate::server::handler::{
@@ -99,6 +101,12 @@ impl Entry<Tool> {
         let handler = Handler::new(state, |json| arguments::parse(json), handler, finish)
             .with_input_schema(tool.input_schema.clone());
         Ok(Entry::new(tool, handler))
+    }
+
+    /// A definition that says nothing of tasks forbids them.
+    pub(crate) fn task_support(&self) -> TaskSupport {
+        let support = self.definition.execution.as_ref().and_then(|execution| execution.task_support);
+        support.unwrap_or(TaskSupport::Forbidden)
     }
 
     /// This tool as a server lists it whose `portable` setting is known.

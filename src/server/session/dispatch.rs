@@ -11,7 +11,7 @@ use crate::policy::Listable;
 use crate::protocol::method::Method;
 use crate::protocol::{LogLevel, Prompt, Reference, RpcError, Shape, Tool};
 use crate::server::handler::Handler;
-use crate::server::registry::{Cursor, Item, Lists, digest_check};
+use crate::server::registry::{Cursor, Entry, Item, Lists, digest_check};
 use crate::server::request::{
     Era, NegotiatedClient, ParsedRequest, Reporting, Request, TransportInfo, parse_log_level,
     required_string, within_budget,
@@ -91,8 +91,8 @@ impl Dispatcher<'_> {
     fn core_action(&self, permit: &ReceivePermit, method: Method) -> Result<Action, RpcError> {
         let params = &self.request.params;
         match method {
-            Method::ToolsCall => self.as_task_if_wanted(self.run_named::<Tool>()?),
-            Method::PromptsGet => self.run_named::<Prompt>(),
+            Method::ToolsCall => self.run_named(|tool| self.tool_job(tool)),
+            Method::PromptsGet => self.run_named::<Prompt>(|prompt| self.call_job(prompt)),
             Method::ResourcesRead => {
                 let uri = required_string(params.uri, "uri")?;
                 let (handler, variables) = self.server().registry.catalog.resource_handler(&uri)?;
@@ -171,29 +171,34 @@ impl Dispatcher<'_> {
         });
     }
 
-    /// Runs the tool or the prompt that the request names.
-    fn run_named<D: Item + Listable + Shape>(&self) -> Result<Action, RpcError> {
+    /// Runs the tool or the prompt that the request names. `job` is called once the digests have been checked.
+    fn run_named<D: Item + Listable + Shape>(
+        &self,
+        job: impl FnOnce(&Entry<D>) -> Result<Job, RpcError>,
+    ) -> Result<Action, RpcError> {
         let (params, catalog) = (&self.request.params, &self.server().registry.catalog);
         let name = required_string(params.name, "name")?;
-        let job = |handler| Ok::<_, RpcError>(Job::Handler(handler, Arguments::of(self.request)?));
         match (params.meta.if_match, &self.client.era) {
             (Some(digests), Era::Stateless { .. }) => {
-                job(digest_check::handler_if_match::<D>(catalog, &self.client, &name, digests)?)
-                    .map(Action::SpawnChecked)
+                let entry = digest_check::entry_if_match(catalog, &self.client, &name, digests)?;
+                job(&entry).map(Action::SpawnChecked)
             }
-            _ => job(catalog.handler::<D>(&name)?).map(Action::Spawn),
+            _ => job(&*catalog.entry(&name)?).map(Action::Spawn),
         }
     }
 
-    /// Makes a tool's call a task, if the server, the tool and the client all allow that.
-    fn as_task_if_wanted(&self, call: Action) -> Result<Action, RpcError> {
-        let (Some(host), Action::Spawn(Job::Handler(handler, _))) = (&self.server().tasks, &call) else {
-            return Ok(call);
-        };
-        let name = required_string(self.request.params.name, "name")?;
-        let support = self.server().registry.catalog.task_support(&name);
-        let task = TaskCall::accept(host, &self.client, &name, support, handler, self.request.json)?;
-        Ok(task.map_or(call, |task| Action::Spawn(Job::StartTask(Box::new(task)))))
+    fn call_job<D>(&self, entry: &Entry<D>) -> Result<Job, RpcError> {
+        Ok(Job::Handler(Arc::clone(&entry.handler), Arguments::of(self.request)?))
+    }
+
+    /// A task if the server, the tool and the client all allow one, and otherwise an ordinary call.
+    fn tool_job(&self, tool: &Entry<Tool>) -> Result<Job, RpcError> {
+        // Made first, so that `arguments` that are no object are refused for a task too.
+        let call = self.call_job(tool)?;
+        let Some(host) = &self.server().tasks else { return Ok(call) };
+        let (name, support) = (&tool.definition.name, tool.task_support());
+        let task = TaskCall::accept(host, &self.client, name, support, &tool.handler, self.request.json)?;
+        Ok(task.map_or(call, |task| Job::StartTask(Box::new(task))))
     }
 
     fn run_with_all_params(&self, handler: &Arc<Handler>) -> Action {
@@ -222,7 +227,7 @@ impl Dispatcher<'_> {
         if let Ok(WithReference { r#ref: Reference::Prompt { name } }) =
             serde_json::from_str(self.request.json)
         {
-            registry.catalog.handler::<Prompt>(&name)?;
+            registry.catalog.entry::<Prompt>(&name)?;
         }
         Ok(self.run_with_all_params(handler))
     }

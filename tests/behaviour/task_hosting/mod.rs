@@ -1,5 +1,6 @@
 //! A server that hosts tasks, in both task systems.
 
+mod digests;
 mod input;
 mod lifecycle;
 mod limits;
