@@ -192,12 +192,18 @@ mod manual {
         evolving = "../docs/evolving.md",
         getting_started = "../docs/getting-started.md",
         guarantees = "../docs/guarantees.md",
+        hooks = "../docs/hooks.md",
         limits = "../docs/limits.md",
         policy = "../docs/policy.md",
         revisions = "../docs/revisions.md",
         server = "../docs/server.md",
         sets = "../docs/sets.md",
         tasks = "../docs/tasks.md",
+    }
+
+    #[cfg(feature = "validation")]
+    pages! {
+        validation = "../docs/validation.md",
     }
 
     #[cfg(feature = "http-client")]

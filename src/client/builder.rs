@@ -154,6 +154,28 @@ impl<P, V> ClientBuilder<P, V> {
         self
     }
 
+    /// Checks each tool's structured result against the `outputSchema` of its approved definition or, if
+    /// it has no approved definition, of the one that was last listed.
+    ///
+    /// A result that does not fit gives [`Error::InvalidReply`](crate::Error::InvalidReply).
+    #[cfg(feature = "validation")]
+    pub fn validate_results(mut self) -> Self {
+        self.config.validates_results = true;
+        self
+    }
+
+    /// Lets `inject` add to the `_meta` of each request, to carry `traceparent`, `tracestate` and `baggage`.
+    ///
+    /// It is given the request's span or, if no subscriber wants that, the current one. A key that a
+    /// call sets with [`Call::meta`](super::Call::meta) wins.
+    pub fn inject_trace_context(
+        mut self,
+        inject: impl Fn(&tracing::Span, &mut crate::protocol::Object) + Send + Sync + 'static,
+    ) -> Self {
+        self.config.inject_trace_context = Some(Arc::new(inject));
+        self
+    }
+
     /// Asks `approve` about each tool or prompt that is neither allowed nor declined, and about each
     /// tool that has changed: when connecting, and whenever a list changes.
     ///

@@ -1,8 +1,11 @@
 //! The JSON-RPC envelope of an incoming message, split without copying.
 
+use std::fmt;
+
 use serde::Serialize;
 
 use crate::json::{Cursor, MAX_ID_BYTES, unless_null, whole_number};
+use crate::text::Escaped;
 
 /// The value of `jsonrpc`, as JSON text.
 pub(super) const VERSION: &str = "\"2.0\"";
@@ -63,6 +66,15 @@ impl Id {
         match self {
             Id::Integer(number) => (*number).try_into().ok(),
             Id::Text(text) => whole_number(text)?.try_into().ok(),
+        }
+    }
+}
+
+impl fmt::Display for Id {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Id::Integer(number) => number.fmt(f),
+            Id::Text(text) => Escaped::new(text).fmt(f),
         }
     }
 }

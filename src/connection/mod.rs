@@ -17,6 +17,7 @@ mod read_error;
 mod reader;
 mod repair;
 mod responder;
+mod span;
 
 use std::sync::atomic::{AtomicU8, Ordering};
 use std::sync::{Arc, Mutex};
@@ -37,6 +38,7 @@ pub(crate) use read_error::{ReadError, text_within_limits};
 pub(crate) use reader::Reader;
 pub(crate) use repair::repair_message;
 pub(crate) use responder::Responder;
+pub(crate) use span::RequestSpan;
 
 use crate::Role;
 use crate::error::{Closed, PeerOutput};

@@ -49,6 +49,10 @@ impl Responder {
         self.destination.send(Some(Some(&self.id)), cut.as_ref().map_or(outcome, Err));
     }
 
+    pub(crate) fn id(&self) -> &Id {
+        &self.id
+    }
+
     /// Whether the peer has left so much output unread that the outbox is full.
     pub(crate) fn is_outbox_full(&self) -> bool {
         self.destination.outbox.overflow().is_some()

@@ -2,6 +2,8 @@
 
 mod cursor;
 mod damage;
+#[cfg(feature = "server")]
+mod finite;
 mod integer;
 mod measure;
 mod skim;
@@ -13,6 +15,8 @@ pub(crate) use damage::{
     Place, damaged_member, escape_controls, has_lone_surrogate, has_unicode_escape, parse_result,
     repair_strings,
 };
+#[cfg(feature = "server")]
+pub(crate) use finite::check_finite;
 pub(crate) use integer::{retry_with_integers, whole_number};
 pub(crate) use measure::{Measure, RESERVED_KEY};
 pub(crate) use skim::{MAX_ID_BYTES, Skimmer};

@@ -14,6 +14,8 @@ use crate::capability::marker::{PinnedKind, PinnedTool};
 use crate::compat::{self, Difference, Kind, Verdict};
 use crate::protocol::{Prompt, ResourceTemplate, Tool};
 use crate::sync::lock;
+#[cfg(all(feature = "client", feature = "validation"))]
+use crate::validation::Validator;
 
 /// How many comparisons a live definition remembers. It is compared with one pin for each policy.
 const MAX_COMPARISONS: usize = 8;
@@ -34,6 +36,8 @@ struct Known {
     comparisons: Mutex<Vec<(Digest, Arc<[Difference]>)>>,
     /// The wrapper keeps the public types that hold a definition `UnwindSafe`. The rules never change.
     argument_rules: OnceLock<AssertUnwindSafe<Box<ArgumentRules>>>,
+    #[cfg(all(feature = "client", feature = "validation"))]
+    output_validator: OnceLock<AssertUnwindSafe<Result<Box<Validator>, String>>>,
 }
 
 impl Definition {
@@ -44,7 +48,13 @@ impl Definition {
     pub(crate) fn of(item: impl Into<Item>) -> Result<Self, serde_json::Error> {
         let item = item.into();
         let digest = Digest::of(&item.canonical()?.to_string());
-        let known = Known { item, comparisons: Mutex::default(), argument_rules: OnceLock::new() };
+        let known = Known {
+            item,
+            comparisons: Mutex::default(),
+            argument_rules: OnceLock::new(),
+            #[cfg(all(feature = "client", feature = "validation"))]
+            output_validator: OnceLock::new(),
+        };
         Ok(Definition { digest, known: Some(Arc::new(known)) })
     }
 
@@ -89,6 +99,14 @@ impl Definition {
     pub(crate) fn argument_rules(&self) -> Option<&ArgumentRules> {
         let Known { item, argument_rules, .. } = self.known.as_deref()?;
         Some(argument_rules.get_or_init(|| AssertUnwindSafe(Box::new(ArgumentRules::of(item)))))
+    }
+
+    /// The compiled output schema, or why it does not compile. `None` unless this is a tool that has one.
+    #[cfg(all(feature = "client", feature = "validation"))]
+    pub(crate) fn output_validator(&self) -> Option<Result<&Validator, &String>> {
+        let schema = self.tool()?.output_schema.as_ref()?;
+        let compile = || AssertUnwindSafe(Validator::from_text(schema.as_str()).map(Box::new));
+        Some(self.known.as_deref()?.output_validator.get_or_init(compile).as_deref())
     }
 
     /// How `after` differs. It is empty if the two mean the same, and `None` if either has only its digest.

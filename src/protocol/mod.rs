@@ -58,4 +58,5 @@ pub use sampling::{
     SamplingContent, SamplingMessage, ToolChoice, ToolChoiceMode, ToolResultContent, ToolUseContent,
 };
 pub use task::{TaskState, TaskStatus};
+pub(crate) use tool::is_tool_error;
 pub use tool::{CallToolResult, ListToolsResult, TaskSupport, Tool, ToolAnnotations, ToolExecution};

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::{CacheScope, Content, Icon, Object, RawJson, ResultType};
+use crate::json::Cursor;
 use crate::revision::Revision::{self, V2025_03_26, V2025_06_18, V2025_11_25, V2026_07_28};
 
 wire_object! {
@@ -95,6 +96,12 @@ impl Tool {
     pub fn claims_to_be_destructive(&self) -> bool {
         self.annotations.as_ref().is_some_and(|annotations| annotations.destructive_hint == Some(true))
     }
+
+    /// The first revision that can list the output schema, if there is one.
+    pub(crate) fn output_schema_listed_from(&self) -> Option<Revision> {
+        let is_object_type = schema_before_2026(self.output_schema.as_ref()?).is_some();
+        Some(if is_object_type { V2025_06_18 } else { V2026_07_28 })
+    }
 }
 
 impl CallToolResult {
@@ -113,6 +120,11 @@ impl CallToolResult {
         drop_null_before_2026(&mut self.structured_content, revision);
         self
     }
+}
+
+/// Whether the JSON text of a tool's result has `isError`.
+pub(crate) fn is_tool_error(result: &str) -> bool {
+    Cursor::new(result).object(["isError"], |_, cursor| cursor.value()) == Some([Some("true")])
 }
 
 /// Structured content may be `null` from 2026-07-28. Before that, peers write `null` for "none".

@@ -14,9 +14,9 @@ use super::config::{CacheHint, Config, Settings};
 use super::error::{BuildError, HandlerError};
 use super::handle::{Announcements, ServerHandle};
 use super::handler::arguments::{self, object_schema};
-use super::handler::{Context, Handler, IntoPrompt, IntoResource, IntoToolResult, schema_for};
+use super::handler::{Context, Handler, IntoPrompt, IntoResource, IntoToolResult, hook, schema_for};
 use super::registry::{Entry, Registry, resource_encoder};
-use super::request::{Request, encode};
+use super::request::{Invocation, Next, Outcome, Request, encode};
 use super::serve::Server;
 use super::state::ServerState;
 use crate::capability::Invariant;
@@ -103,6 +103,28 @@ impl<T, V> ServerBuilder<T, V> {
     /// It is off by default, because a changed schema is drift for each lock file that pins the tool.
     pub fn portable(mut self) -> Self {
         self.settings.is_portable = true;
+        self
+    }
+
+    /// Checks each tool's arguments against its `inputSchema` before its handler runs, and its structured
+    /// result against its `outputSchema` before that is sent. It applies to every tool but a relayed one.
+    ///
+    /// [`build`](Self::build) then fails for a schema that is not valid, or that refers to another document.
+    #[cfg(feature = "validation")]
+    pub fn validate_schemas(mut self) -> Self {
+        self.settings.validates_schemas = true;
+        self
+    }
+
+    /// Gives `extract` the span and the `_meta` of each request, before the span is entered, so that it
+    /// can make the client's `traceparent` the span's parent.
+    ///
+    /// It runs only if a subscriber wants the span. It must not block or panic.
+    pub fn extract_trace_context(
+        mut self,
+        extract: impl Fn(&tracing::Span, &Object) + Send + Sync + 'static,
+    ) -> Self {
+        self.settings.extract_trace_context = Some(Box::new(extract));
         self
     }
 
@@ -196,8 +218,8 @@ impl<T: Send + Sync + 'static, V: Revisions> ServerBuilder<T, V> {
     /// Adds a tool whose definition you give in full: with annotations, say, or with a schema that
     /// is known only at run time.
     ///
-    /// The arguments are read as an `A`, which may be [`Object`]. They are not validated against the
-    /// schema. [`schema_for`] gives the schema of a type.
+    /// The arguments are read as an `A`, which may be [`Object`]. They are validated against the schema
+    /// only with `validate_schemas`. [`schema_for`] gives the schema of a type.
     pub fn define_tool<S, W, A, R, F>(
         mut self,
         tool: Tool,
@@ -370,6 +392,38 @@ impl<T: Send + Sync + 'static, V: Revisions> ServerBuilder<T, V> {
         self
     }
 
+    /// Runs `hook` around the handler of every request, whenever that was added: for rate limits,
+    /// authorization and audit. A server has one hook.
+    ///
+    /// The hook runs only once the gate has permitted the handler, and again each time that the handler is
+    /// run again with input. It returns the handler's outcome, or an error as a handler would.
+    ///
+    /// ```
+    /// use mcp_typestate::server::{Context, HandlerError, Invocation, Next, Outcome, Server};
+    ///
+    /// async fn authorize(cx: Context, call: Invocation, next: Next) -> Result<Outcome, HandlerError> {
+    ///     if call.name() == Some("wipe") && cx.caller() != Some("admin") {
+    ///         return Err("only an admin may do that".into());
+    ///     }
+    ///     Ok(next.run().await)
+    /// }
+    ///
+    /// let builder = Server::builder("store", "1.0").hook(authorize);
+    /// ```
+    pub fn hook<W, F>(
+        mut self,
+        hook: impl Fn(Context<(), T, W>, Invocation, Next) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        W: Revisions,
+        F: Future<Output = Result<Outcome, HandlerError>> + Send + 'static,
+    {
+        if self.registry.hook.replace(hook::erase(&self.state, hook)).is_some() {
+            self.errors.push("`hook` is given twice; call both functions from one hook".to_owned());
+        }
+        self
+    }
+
     /// Advertises the capabilities `A`, and returns the handle through which they are implemented:
     /// logging, resource updates, and lists that change while the server runs.
     ///
@@ -450,6 +504,10 @@ fn build(
     errors.extend(
         unset.map(|name| format!("`{name}` has settings that cannot be empty; give them with `extension`")),
     );
+    #[cfg(feature = "validation")]
+    if settings.validates_schemas {
+        errors.extend(registry.catalog.compile_schemas());
+    }
     let config = Config::new(settings, revisions)
         .map_err(|error| errors.push(format!("no random key could be made: {error}")));
     let (Ok(config), true) = (config, errors.is_empty()) else { return Err(BuildError(errors)) };

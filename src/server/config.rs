@@ -40,11 +40,18 @@ pub(crate) struct Settings {
     pub required: Vec<Requirement>,
     /// Whether tools' schemas are rewritten for arbitrary hosts, and quoted arguments are read.
     pub is_portable: bool,
+    /// Whether tools' arguments and structured results are validated against their schemas.
+    #[cfg(feature = "validation")]
+    pub validates_schemas: bool,
+    pub extract_trace_context: Option<Box<ExtractTraceContext>>,
     pub page_size: usize,
     pub list_cache: CacheHint,
     pub input_timeout: Duration,
     pub state_key: Option<[u8; 32]>,
 }
+
+/// Is given a request's span and its `_meta`.
+type ExtractTraceContext = dyn Fn(&tracing::Span, &Object) + Send + Sync;
 
 /// The `ttlMs` and `cacheScope` of a result.
 #[derive(Clone, Copy)]
@@ -115,6 +122,9 @@ impl Settings {
             needing_settings: BTreeSet::new(),
             required: Vec::new(),
             is_portable: false,
+            #[cfg(feature = "validation")]
+            validates_schemas: false,
+            extract_trace_context: None,
             page_size: usize::MAX,
             list_cache: CacheHint::UNCACHED,
             input_timeout: Duration::from_secs(600),

@@ -90,7 +90,8 @@ impl<A> ServerHandle<A> {
     ///
     /// # Errors
     ///
-    /// If the tool has no name, or its schema is not that of an object.
+    /// If the tool has no name, its schema is not that of an object, or the server validates against its
+    /// tools' schemas and cannot use one of this tool's.
     pub fn add_tool<S, W, Args, R, F>(
         &self,
         tool: Tool,
@@ -105,6 +106,10 @@ impl<A> ServerHandle<A> {
         F: Future<Output = Result<R, HandlerError>> + Send + 'static,
     {
         let entry = Entry::tool(&Arc::new(()), tool, handler).map_err(|error| BuildError(vec![error]))?;
+        #[cfg(feature = "validation")]
+        if self.catalog.upgrade().is_some_and(|catalog| catalog.validates_schemas()) {
+            entry.handler.compile_schemas().map_err(|error| BuildError(vec![error]))?;
+        }
         self.add(entry);
         Ok(())
     }

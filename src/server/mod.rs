@@ -53,6 +53,6 @@ pub use handler::{
 #[cfg(feature = "http-server")]
 pub use http::{Caller, HttpBody, HttpLimits, HttpService};
 pub use input::{Input, InputError};
-pub use request::Sending;
+pub use request::{Invocation, Next, Outcome, Sending};
 pub use serve::Server;
 pub use tasks::{NewTask, TaskLimits, TaskStore, TaskStoreError, TaskWrite};

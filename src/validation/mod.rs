@@ -57,6 +57,10 @@ impl Validator {
         on_large_stack(|| Validator::compile(schema, draft, graph))?
     }
 
+    pub(crate) fn from_text(schema: &str) -> Result<Validator, String> {
+        Validator::new(&parse(schema)?)
+    }
+
     fn compile(schema: &Value, draft: Draft, graph: Graph) -> Result<Validator, String> {
         let linear = PatternOptions::regex().size_limit(MAX_PATTERN_BYTES);
         if let Ok(compiled) = options(draft).with_pattern_options(linear).build(schema) {
@@ -68,6 +72,11 @@ impl Validator {
             Ok(compiled) => Ok(Validator { compiled: Some(compiled), graph, backtracks: true }),
             Err(error) => Err(message::invalid_schema(&error)),
         }
+    }
+
+    /// As [`check`](Self::check), for JSON text.
+    pub(crate) fn check_text(&self, instance: &str) -> Result<(), String> {
+        self.check(&parse(instance)?)
     }
 
     /// The error names the path and the rule. It quotes keys of `instance`, but none of its values.
@@ -101,6 +110,11 @@ impl fmt::Debug for Validator {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Validator").finish_non_exhaustive()
     }
+}
+
+/// Valid JSON can still fail here, by its depth or by a number such as `1e999`.
+fn parse(json: &str) -> Result<Value, String> {
+    serde_json::from_str(json).map_err(|error| format!("the JSON cannot be read: {error}"))
 }
 
 fn on_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T, String> {

@@ -13,6 +13,8 @@ use serde_json::Value;
 use tokio::time::error::Elapsed;
 
 use super::ToolCall;
+#[cfg(feature = "validation")]
+use super::output_schemas::OutputSchemas;
 use crate::capability::marker::PinnedTool;
 use crate::client::catalog::{Catalog, Guard};
 use crate::client::handle::Handle;
@@ -201,13 +203,24 @@ impl Operation {
         message: Message<'_>,
         params: &str,
     ) -> Result<(ResultType, String), Error> {
+        #[cfg(feature = "validation")]
+        OutputSchemas::of(&self.sender, message).map_or(Ok(()), |schemas| schemas.compile())?;
         let (max_rounds, mut round_params) =
             (self.sender.session.peer.limits.round_trips, Cow::Borrowed(params));
         for _ in 0..=max_rounds {
             let result =
                 self.request(message, &round_params).await.map_err(|error| self.sender.interrupted(error))?;
             match (self.sender.result_type(&result)?, message) {
-                (ResultType::Complete, _) => return Ok((ResultType::Complete, result)),
+                (ResultType::Complete, _) => {
+                    // Looked up again, since the call may have listed the tools. A task checks its own result.
+                    #[cfg(feature = "validation")]
+                    if let Message::Tool { task: None, .. } = message
+                        && let Some(schemas) = OutputSchemas::of(&self.sender, message)
+                    {
+                        schemas.check_text(&result)?;
+                    }
+                    return Ok((ResultType::Complete, result));
+                }
                 (ResultType::Task, Message::Tool { task: Some(_), .. }) => {
                     return Ok((ResultType::Task, result));
                 }

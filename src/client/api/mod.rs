@@ -4,6 +4,8 @@
 //! however many sets a program has.
 
 mod call;
+#[cfg(feature = "validation")]
+mod output_schemas;
 mod raw;
 mod requests;
 mod task;

@@ -10,6 +10,8 @@ use serde::{Deserialize, Serialize};
 
 use super::ToolCall;
 use super::call::{Call, Operation};
+#[cfg(feature = "validation")]
+use super::output_schemas::OutputSchemas;
 use crate::Capability;
 use crate::capability::marker::PinnedTool;
 use crate::capability::{Invariant, Sealed};
@@ -60,6 +62,9 @@ impl TaskSystem for TasksExtension {
 pub struct Task<M, S> {
     handle: Arc<Handle>,
     started: Started,
+    /// `None` also for a task that was found by its id, whose tool is unknown.
+    #[cfg(feature = "validation")]
+    schemas: Option<OutputSchemas>,
     proof: Invariant<(M, S)>,
 }
 
@@ -98,7 +103,13 @@ impl<S, V> Client<S, V> {
     /// A task that was started earlier, by its [`id`](Task::id). Nothing is sent.
     pub fn task<M: TaskSystem>(&self, id: impl Into<String>) -> Task<M, S> where S: HasTaskSystem<M> {
         let started = Started::Task(RemoteTask { id: id.into(), system: kind_of::<M>() });
-        Task { handle: Arc::clone(&self.handle), started, proof: PhantomData }
+        Task {
+            handle: Arc::clone(&self.handle),
+            started,
+            #[cfg(feature = "validation")]
+            schemas: None,
+            proof: PhantomData,
+        }
     }
 
     /// The server's tasks, from every page. Only 2025-11-25 has this.
@@ -154,8 +165,15 @@ impl<M: TaskSystem, S: 'static> Task<M, S> {
     ) -> Call<T> {
         let (own_handle, system) = (Arc::clone(handle), kind_of::<M>());
         Call::new(handle, Method::ToolsCall.name(), move |mut operation| async move {
-            let started = Started::new(&mut operation, &call?, pin, system).await?;
-            Ok(wrap(Task { handle: own_handle, started, proof: PhantomData }))
+            let call = call?;
+            let started = Started::new(&mut operation, &call, pin, system).await?;
+            Ok(wrap(Task {
+                handle: own_handle,
+                started,
+                #[cfg(feature = "validation")]
+                schemas: OutputSchemas::of(&operation.sender, call.message(pin, Some(system))),
+                proof: PhantomData,
+            }))
         })
     }
 }
@@ -164,8 +182,13 @@ impl<M, S> Task<M, S> {
     /// Waits for the tool's result, and gives it to `read`.
     pub(super) fn result_as<T: 'static>(&self, read: fn(CallToolResult) -> Result<T, Error>) -> Call<T> {
         let started = self.started.clone();
+        #[cfg(feature = "validation")]
+        let schemas = self.schemas.clone();
         Call::new(&self.handle, Method::TasksResult.name(), move |mut operation| async move {
-            read(started.result(&mut operation).await?)
+            let result = started.result(&mut operation).await?;
+            #[cfg(feature = "validation")]
+            schemas.map_or(Ok(()), |schemas| schemas.check(&result))?;
+            read(result)
         })
     }
 }

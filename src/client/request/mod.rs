@@ -1,6 +1,7 @@
 //! Sends one request: ask the gate, queue the message, and wait for the reply.
 
 mod retry;
+mod trace;
 
 use std::borrow::Cow;
 use std::future::poll_fn;
@@ -13,7 +14,7 @@ pub(super) use retry::{Recovery, Retry, supported_revisions};
 use super::session::{Access, Era, Session, State};
 use crate::capability::set::members_of;
 use crate::caps::{ClientTasksExtension, Logging};
-use crate::connection::{CallEvent, PendingCall};
+use crate::connection::{CallEvent, PendingCall, RequestSpan};
 use crate::error::Error;
 use crate::json::{ObjectWriter, parse_result};
 use crate::negotiation::{Denied, Gate, Message, Scope, TaskSystemKind};
@@ -156,14 +157,32 @@ impl Sender {
     /// Sends a request once, and waits for its result. After a failure, [`Retry`] decides what follows.
     /// The caller must hold a slot from `Peer::wait_to_send`.
     pub(super) async fn attempt(&mut self, message: Message<'_>, params: &str) -> Result<String, Failure> {
-        let Sent { mut call, under, has_digests } = self.send(message, params, |_| {})?;
-        let mut reply = self.reply(&mut call).await;
-        if has_digests && let Some(mismatch) = self.read_digest_check(&mut reply) {
-            return Err(Failure::Mismatch(mismatch, under));
-        }
-        let reply = reply.map_err(|error| Failure::Answered(error, under))?;
+        let mut span = trace::start(&self.session, message);
+        let outcome = match self.send_in(&span, message, params) {
+            Ok(Sent { mut call, under, has_digests }) => {
+                let mut reply = self.reply(&mut call).await;
+                match has_digests.then(|| self.read_digest_check(&mut reply)).flatten() {
+                    Some(mismatch) => Err(Failure::Mismatch(mismatch, under)),
+                    None => reply.map_err(|error| Failure::Answered(error, under)),
+                }
+            }
+            Err(failure) => Err(failure),
+        };
+        trace::record(&mut span, outcome.as_deref());
+        let reply = outcome?;
         self.note_run(message);
         Ok(reply)
+    }
+
+    /// As [`send`](Self::send), with the trace context of `span` in `_meta`.
+    fn send_in(&mut self, span: &RequestSpan, message: Message<'_>, params: &str) -> Result<Sent, Failure> {
+        let with_context = trace::with_context(&self.session, span, &self.meta);
+        let callers = with_context.map(|meta| std::mem::replace(&mut self.meta, meta));
+        let sent = self.send(message, params, |_| {}).inspect(|sent| span.record_id(sent.call.id()));
+        if let Some(callers) = callers {
+            self.meta = callers;
+        }
+        sent
     }
 
     /// A whole request whose gate does not depend on a list of tools or prompts, and whose answer

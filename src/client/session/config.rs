@@ -1,6 +1,7 @@
 //! The builder's settings that a session keeps.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::time::Duration;
 
 use crate::Limits;
@@ -21,7 +22,13 @@ pub(crate) struct Config {
     /// The server's capabilities that count as advertised whether they are or not.
     pub assumed: BTreeSet<String>,
     pub(in crate::client) handlers: Handlers,
+    #[cfg(feature = "validation")]
+    pub validates_results: bool,
+    pub inject_trace_context: Option<Arc<InjectTraceContext>>,
 }
+
+/// Is given a request's span, and adds to its `_meta`.
+type InjectTraceContext = dyn Fn(&tracing::Span, &mut Object) + Send + Sync;
 
 impl Config {
     pub(crate) fn new(info: Implementation) -> Self {
@@ -34,6 +41,9 @@ impl Config {
             min_list_ttl: Duration::ZERO,
             assumed: BTreeSet::new(),
             handlers: Handlers::default(),
+            #[cfg(feature = "validation")]
+            validates_results: false,
+            inject_trace_context: None,
         }
     }
 

@@ -3,12 +3,15 @@
 pub(super) mod arguments;
 mod context;
 mod elicitation;
+pub(super) mod hook;
 mod output;
 pub(super) mod portable;
 mod quoted;
 mod sampling;
+mod schemas;
 mod subschema;
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 pub use arguments::{NoArguments, schema_for};
@@ -16,22 +19,20 @@ pub use context::{Cancellation, Context};
 pub use elicitation::Elicited;
 pub use output::{IntoPrompt, IntoResource, IntoToolResult, Structured};
 pub use sampling::SamplingRequest;
+pub(crate) use schemas::ToolSchemas;
 
 use super::error::{HandlerError, HandlerErrorKind};
-use super::request::{Era, InputRounds, NegotiatedClient, Reply, Request};
+use super::request::{Era, InputRounds, Invocation, NegotiatedClient, Next, Reply, Request, Running};
 use crate::CapabilitySet;
 use crate::capability::revision::RevisionRange;
 use crate::negotiation::{HandlerPermit, Requirement};
+use crate::protocol::method::Method;
 use crate::protocol::{RawJson, RpcError};
 use crate::revision::Revisions;
-use crate::sync::BoxFuture;
 use quoted::InputSchema;
 
 /// Parses the arguments, which are JSON text, and starts the application's function.
 type Start = dyn Fn(HandlerPermit, Arc<Request>, &str) -> Result<Running, HandlerError> + Send + Sync;
-
-/// Resolves to the result, as JSON text.
-type Running = BoxFuture<Result<String, HandlerError>>;
 
 /// A handler with its types erased, so that the engine is compiled once.
 pub(crate) struct Handler {
@@ -41,7 +42,20 @@ pub(crate) struct Handler {
     revisions: RevisionRange,
     /// Only a tool has one.
     input_schema: Option<InputSchema>,
+    /// Only a tool has them, unless it is relayed.
+    #[cfg(feature = "validation")]
+    schemas: Option<Arc<ToolSchemas>>,
+    subject: Subject,
     start: Box<Start>,
+}
+
+/// What a handler serves, where its requests do not say that.
+pub(crate) enum Subject {
+    AsRequested,
+    /// The URI of a resource, or a URI template.
+    Resource(String),
+    /// The method of an extension's request.
+    Extension(&'static str),
 }
 
 impl Handler {
@@ -74,6 +88,9 @@ impl Handler {
             needs: Requirement::of::<S>(),
             revisions: RevisionRange::of::<W>(),
             input_schema: None,
+            #[cfg(feature = "validation")]
+            schemas: None,
+            subject: Subject::AsRequested,
             start,
         }
     }
@@ -83,13 +100,32 @@ impl Handler {
         Handler { input_schema: Some(InputSchema::new(schema)), ..self }
     }
 
+    #[cfg(feature = "validation")]
+    pub(crate) fn with_schemas(self, schemas: Arc<ToolSchemas>) -> Self {
+        Handler { schemas: Some(schemas), ..self }
+    }
+
+    pub(crate) fn with_subject(self, subject: Subject) -> Self {
+        Handler { subject, ..self }
+    }
+
+    /// Fails if this is a tool, and one of its schemas cannot be validated against.
+    #[cfg(feature = "validation")]
+    pub(crate) fn compile_schemas(&self) -> Result<(), String> {
+        self.schemas.as_ref().map_or(Ok(()), |schemas| schemas.compile())
+    }
+
     /// Whether the item that this handler serves appears in the lists of `client`.
     pub(crate) fn is_listed_for(&self, client: &NegotiatedClient) -> bool {
         !client.is_hidden_by(&client.gate().unmet_by_client(self.revisions, &self.needs))
     }
 
     /// Runs the handler, again after each round of input, and returns the reply to `request`.
-    pub(crate) async fn respond(&self, request: &Arc<Request>, arguments: &str) -> Result<String, RpcError> {
+    pub(crate) async fn respond(
+        self: &Arc<Self>,
+        request: &Arc<Request>,
+        arguments: &str,
+    ) -> Result<String, RpcError> {
         if let (Era::Stateless { .. }, true) = (&request.client.era, request.is_retry) {
             InputRounds(request).resume()?;
         }
@@ -111,14 +147,44 @@ impl Handler {
         }
     }
 
-    /// Every run of every request handler goes through here, and first passes the gate.
+    /// Every run of every request handler goes through here, and passes first the gate and then the hook.
     pub(crate) async fn run_once(
-        &self,
+        self: &Arc<Self>,
         request: &Arc<Request>,
         arguments: &str,
     ) -> Result<String, HandlerError> {
         let permit = request.permit_handler(self.revisions, &self.needs)?;
-        self.start(permit, request, arguments)?.await
+        self.start_in_hook(permit, request, arguments)?.await
+    }
+
+    fn start_in_hook(
+        self: &Arc<Self>,
+        permit: HandlerPermit,
+        request: &Arc<Request>,
+        arguments: &str,
+    ) -> Result<Running, HandlerError> {
+        // Unquoted first, so that the hook judges what the handler will read.
+        let settings = &request.config.settings;
+        let arguments = match &self.input_schema {
+            Some(schema) if settings.is_portable => schema.unquote(arguments, &settings.limits)?,
+            _ => Cow::Borrowed(arguments),
+        };
+        let Some(hook) = &request.hook else { return self.start(permit, request, &arguments) };
+        let (handler, arguments) = (Arc::clone(self), Arc::<str>::from(arguments));
+        let invocation = self.invocation(request, Arc::clone(&arguments));
+        let start = Box::new(move |request: &Arc<Request>| handler.start(permit, request, &arguments));
+        hook(request, invocation, Next { request: Arc::clone(request), start })
+    }
+
+    fn invocation(&self, request: &Request, arguments: Arc<str>) -> Invocation {
+        let method = request.method.map_or("", Method::name);
+        let has_item = request.method.is_some_and(|method| method.item_key().is_some());
+        let (method, name) = match &self.subject {
+            Subject::AsRequested => (method, has_item.then(|| request.item().into_owned())),
+            Subject::Resource(name) => (method, Some(name.clone())),
+            Subject::Extension(method) => (*method, None),
+        };
+        Invocation { method, name, arguments }
     }
 
     fn start(
@@ -128,13 +194,14 @@ impl Handler {
         arguments: &str,
     ) -> Result<Running, HandlerError> {
         let settings = &request.config.settings;
-        let start = |arguments: &str| (self.start)(permit, Arc::clone(request), arguments);
-        match &self.input_schema {
-            Some(schema) if settings.is_portable => start(&schema.unquote(arguments, &settings.limits)?),
-            Some(schema) => {
-                start(arguments).map_err(|error| schema.explain(error, arguments, &settings.limits))
-            }
-            None => start(arguments),
+        let explain = |error| match &self.input_schema {
+            Some(schema) if !settings.is_portable => schema.explain(error, arguments, &settings.limits),
+            _ => error,
+        };
+        #[cfg(feature = "validation")]
+        if let (true, Some(schemas)) = (settings.validates_schemas, &self.schemas) {
+            schemas.check_arguments(arguments).map_err(explain)?;
         }
+        (self.start)(permit, Arc::clone(request), arguments).map_err(explain)
     }
 }

@@ -1,9 +1,12 @@
 //! What handlers may return.
 
+use std::fmt;
+
 use base64::Engine as _;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use crate::json::check_finite;
 use crate::protocol::{
     CallToolResult, Content, GetPromptResult, PromptMessage, RawJson, ReadResourceResult, ResourceContents,
 };
@@ -11,6 +14,8 @@ use crate::server::error::HandlerError;
 
 /// A tool's result that has a schema. It is sent as `structuredContent`, and as JSON text for
 /// clients that do not read that.
+///
+/// JSON has no NaN and no infinity, so a value that holds one fails the call.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
 pub struct Structured<T>(pub T);
 
@@ -57,13 +62,27 @@ tool_results! {
 #[diagnostic::do_not_recommend]
 impl<T: Serialize + JsonSchema> IntoToolResult for Structured<T> {
     fn into_tool_result(self) -> Result<CallToolResult, HandlerError> {
-        let json = RawJson::new(&self.0)?;
-        Ok(CallToolResult::new([Content::text(json.as_str())]).structured_content(json))
+        structured_result(&self.0)
     }
 
     fn output_schema() -> Option<RawJson> {
         Some(super::arguments::result_schema::<T>())
     }
+}
+
+pub(crate) fn structured_result(value: &impl Serialize) -> Result<CallToolResult, HandlerError> {
+    let json = RawJson::new(value)?;
+    check_finite(value, json.as_str()).map_err(|cause| {
+        unsent(format_args!("{cause}, which JSON cannot hold; return a finite number, `None` or an error"))
+    })?;
+    Ok(CallToolResult::new([Content::text(json.as_str())]).structured_content(json))
+}
+
+/// The error for a result that must not be sent. That is the server's own fault, so it is logged too.
+pub(super) fn unsent(cause: fmt::Arguments<'_>) -> HandlerError {
+    let message = format!("the tool has run, but its result was not sent: {cause}");
+    tracing::error!("{message}");
+    HandlerError::msg(message)
 }
 
 /// What a prompt may return: the user's text, messages, or a whole result.

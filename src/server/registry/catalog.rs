@@ -28,6 +28,8 @@ type ItemMap<D> = BTreeMap<String, Arc<Entry<D>>>;
 pub(crate) struct Items {
     /// The server's `portable` setting. It is unknown until the server is built.
     is_portable: Option<bool>,
+    #[cfg(feature = "validation")]
+    validates_schemas: bool,
     pub tools: ItemMap<Tool>,
     pub prompts: ItemMap<Prompt>,
     pub resources: ItemMap<Resource>,
@@ -155,6 +157,20 @@ impl Catalog {
         let mut items = self.items();
         items.is_portable = Some(is_portable);
         items.tools.values_mut().for_each(|entry| *entry = entry.finished(is_portable));
+    }
+
+    /// Compiles the schemas of the tools that are here, and returns the errors.
+    #[cfg(feature = "validation")]
+    pub(crate) fn compile_schemas(&self) -> Vec<String> {
+        let mut items = self.items();
+        items.validates_schemas = true;
+        items.tools.values().filter_map(|entry| entry.handler.compile_schemas().err()).collect()
+    }
+
+    /// Whether the server has been built, and validates against its tools' schemas.
+    #[cfg(feature = "validation")]
+    pub(crate) fn validates_schemas(&self) -> bool {
+        self.items().validates_schemas
     }
 
     /// Removes an item and notifies the subscribers. Returns whether there was such an item.

@@ -14,7 +14,7 @@ use crate::protocol::{
 use crate::revision::{Revision, Revisions};
 use crate::server::error::HandlerError;
 use crate::server::handler::{
-    Context, Handler, IntoPrompt, IntoResource, IntoToolResult, arguments, portable,
+    Context, Handler, IntoPrompt, IntoResource, IntoToolResult, Subject, ToolSchemas, arguments, portable,
 };
 use crate::server::request::{Request, encode};
 use crate::text::Escaped;
@@ -96,10 +96,16 @@ impl Entry<Tool> {
     {
         check_tool(&tool)?;
         tool.output_schema = tool.output_schema.or_else(R::output_schema);
-        let finish =
-            |output: R, request: &Request| Ok(encode(output.into_tool_result()?, request.client.revision));
+        let schemas = Arc::new(ToolSchemas::new(&tool));
+        let with_output = tool.output_schema.is_some().then(|| Arc::clone(&schemas));
+        let finish = move |output: R, request: &Request| match &with_output {
+            Some(schemas) => schemas.encode(output.into_tool_result()?, request),
+            None => Ok(encode(output.into_tool_result()?, request.client.revision)),
+        };
         let handler = Handler::new(state, |json| arguments::parse(json), handler, finish)
             .with_input_schema(tool.input_schema.clone());
+        #[cfg(feature = "validation")]
+        let handler = handler.with_schemas(schemas);
         Ok(Entry::new(tool, handler))
     }
 
@@ -157,7 +163,9 @@ impl Entry<Resource> {
         F: Future<Output = Result<R, HandlerError>> + Send + 'static,
     {
         let finish = resource_encoder(resource.mime_type.as_deref());
-        Entry::new(resource, Handler::new(state, |_| Ok(()), move |cx, ()| handler(cx), finish))
+        let handler = Handler::new(state, |_| Ok(()), move |cx, ()| handler(cx), finish)
+            .with_subject(Subject::Resource(resource.uri.clone()));
+        Entry::new(resource, handler)
     }
 }
 
@@ -180,7 +188,8 @@ impl Entry<TemplateDefinition> {
         let matcher = UriTemplate::parse(&listed.uri_template)
             .map_err(|error| format!("the URI template `{}` {error}", Escaped::new(&listed.uri_template)))?;
         let parse = move |json: &str| arguments::parse(&arguments::from_strings(json, &schema));
-        let handler = Handler::new(state, parse, handler, resource_encoder(listed.mime_type.as_deref()));
+        let handler = Handler::new(state, parse, handler, resource_encoder(listed.mime_type.as_deref()))
+            .with_subject(Subject::Resource(listed.uri_template.clone()));
         Ok(Entry::new(TemplateDefinition { listed, matcher: Some(matcher) }, handler))
     }
 }

@@ -19,7 +19,8 @@ pub(crate) use entry::{Entry, resource_encoder};
 pub(crate) use lists::Lists;
 pub(crate) use subscribers::{Subscriber, Subscription};
 
-use super::handler::Handler;
+use super::handler::{Handler, Subject};
+use super::request::Hook;
 use super::tasks::TaskSettings;
 use crate::connection::Listener;
 use crate::negotiation::Requirement;
@@ -31,9 +32,10 @@ pub(crate) struct Registry {
     pub catalog: Arc<Catalog>,
     /// Taken when the server is built.
     pub tasks: TaskSettings,
+    pub hook: Option<Arc<Hook>>,
     completions: Option<Arc<Handler>>,
     /// The handlers of `list_resources`.
-    resource_listers: Vec<Handler>,
+    resource_listers: Vec<Arc<Handler>>,
     snapshots: Snapshots,
     /// The handlers of extensions' requests, by method.
     requests: HashMap<&'static str, ExtensionHandler>,
@@ -70,7 +72,7 @@ impl Registry {
     }
 
     pub(crate) fn add_resource_lister(&mut self, handler: Handler) {
-        self.resource_listers.push(handler);
+        self.resource_listers.push(Arc::new(handler));
     }
 
     pub(crate) fn add_request(
@@ -79,8 +81,8 @@ impl Registry {
         extension: Vec<Requirement>,
         handler: Handler,
     ) -> Result<(), String> {
-        let replaced =
-            self.requests.insert(method, ExtensionHandler { extension, handler: Arc::new(handler) });
+        let handler = Arc::new(handler.with_subject(Subject::Extension(method)));
+        let replaced = self.requests.insert(method, ExtensionHandler { extension, handler });
         replaced.map_or(Ok(()), |_| Err(duplicate_handler(method)))
     }
 

@@ -2,6 +2,7 @@
 
 mod client;
 mod era;
+mod hook;
 mod params;
 mod reply;
 mod reporting;
@@ -12,11 +13,11 @@ mod task;
 use std::borrow::Cow;
 use std::sync::{Arc, Mutex, OnceLock};
 
-use serde::Deserialize;
-
 pub(crate) use client::NegotiatedClient;
 pub(crate) use era::Era;
-pub(crate) use params::{Meta, Params, ParsedRequest, parse_log_level, required_string};
+pub(crate) use hook::{Hook, Running};
+pub use hook::{Invocation, Next, Outcome};
+pub(crate) use params::{Meta, Params, ParsedRequest, parse_log_level, parse_meta, required_string};
 pub(crate) use reply::{Reply, encode, within_budget};
 pub(crate) use reporting::Reporting;
 pub(crate) use rounds::{InputRounds, parse_input_responses};
@@ -42,6 +43,7 @@ const MAX_QUEUED_TASK_BYTES: usize = 32 << 10;
 pub(crate) struct Request {
     pub permit: ReceivePermit,
     pub config: Arc<Config>,
+    pub hook: Option<Arc<Hook>>,
     pub client: Arc<NegotiatedClient>,
     pub incoming: Arc<IncomingRequest>,
     pub transport: TransportInfo,
@@ -82,12 +84,7 @@ impl Request {
     }
 
     pub(crate) fn meta(&self) -> Object {
-        #[derive(Deserialize)]
-        struct WithMeta {
-            #[serde(rename = "_meta")]
-            meta: Object,
-        }
-        serde_json::from_str(&self.json).map(|WithMeta { meta }| meta).unwrap_or_default()
+        parse_meta(&self.json)
     }
 
     pub(crate) fn task(&self) -> Option<&TaskLink> {

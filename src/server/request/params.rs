@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use crate::json::{Cursor, string_value, unless_null};
 use crate::protocol::digest_check::IF_MATCH;
 use crate::protocol::method::Method;
-use crate::protocol::{LogLevel, RpcError, meta_key};
+use crate::protocol::{LogLevel, Object, RpcError, meta_key};
 use crate::revision::Revision;
 
 /// A request as it arrived. It borrows from the transport's buffer.
@@ -121,6 +121,16 @@ impl<'a> Meta<'a> {
 pub(crate) fn required_string<'a>(json: Option<&'a str>, name: &str) -> Result<Cow<'a, str>, RpcError> {
     json.and_then(string_value)
         .ok_or_else(|| RpcError::invalid_params(format_args!("`{name}` must be a string")))
+}
+
+/// All of the `_meta` in the parameters `json`.
+pub(crate) fn parse_meta(json: &str) -> Object {
+    #[derive(serde::Deserialize)]
+    struct WithMeta {
+        #[serde(rename = "_meta")]
+        meta: Object,
+    }
+    serde_json::from_str(json).map(|WithMeta { meta }| meta).unwrap_or_default()
 }
 
 pub(crate) fn parse_log_level(json: &str) -> Result<LogLevel, RpcError> {

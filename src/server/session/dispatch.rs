@@ -3,9 +3,13 @@
 use std::ops::Range;
 use std::sync::{Arc, Mutex, OnceLock};
 
+use tracing::Instrument;
+
 use super::Session;
 use super::listen::Listen;
-use crate::connection::{Outbox, Responder};
+use crate::Role;
+use crate::connection::{Outbox, RequestSpan, Responder};
+use crate::json::string_value;
 use crate::negotiation::{ReceivePermit, Received};
 use crate::policy::Listable;
 use crate::protocol::method::Method;
@@ -13,7 +17,7 @@ use crate::protocol::{LogLevel, Prompt, Reference, RpcError, Shape, Tool};
 use crate::server::handler::Handler;
 use crate::server::registry::{Cursor, Entry, Item, Lists, digest_check};
 use crate::server::request::{
-    Era, NegotiatedClient, ParsedRequest, Reporting, Request, TransportInfo, parse_log_level,
+    Era, NegotiatedClient, ParsedRequest, Reporting, Request, TransportInfo, parse_log_level, parse_meta,
     required_string, within_budget,
 };
 use crate::server::state::ServerState;
@@ -58,20 +62,41 @@ enum Arguments {
 
 impl Dispatcher<'_> {
     pub(super) fn dispatch(self, responder: Responder) {
+        let mut span = self.start_span(&responder);
         let admitted = Reporting::requested_level(self.request.params.meta, &self.client.era)
             .and_then(|log_level| Ok((self.admit()?, log_level)));
-        match admitted {
-            Ok(((_, Action::Reply(result)), _)) => {
-                responder.reply(within_budget(Ok(result), self.outbox).as_deref())
-            }
+        let reply = match admitted {
+            Ok(((_, Action::Reply(result)), _)) => within_budget(Ok(result), self.outbox),
             Ok(((permit, Action::Spawn(job)), log_level)) => {
-                self.spawn(permit, job, false, log_level, responder)
+                return self.spawn(permit, job, false, log_level, responder, span);
             }
             Ok(((permit, Action::SpawnChecked(job)), log_level)) => {
-                self.spawn(permit, job, true, log_level, responder)
+                return self.spawn(permit, job, true, log_level, responder, span);
             }
-            Err(error) => responder.reply(Err(&self.client.translate_error(error))),
+            Err(error) => Err(self.client.translate_error(error)),
+        };
+        span.record_reply(reply.as_deref());
+        responder.reply(reply.as_deref());
+    }
+
+    /// A subscription has none, because it lasts until it is cancelled.
+    fn start_span(&self, responder: &Responder) -> RequestSpan {
+        let ParsedRequest { name, method, json, ref params } = *self.request;
+        if method == Some(Method::Listen) {
+            return RequestSpan::none();
         }
+        let item = || {
+            let is_uri = method?.item_key()? == "uri";
+            string_value(if is_uri { params.uri } else { params.name }?)
+        };
+        let span = RequestSpan::new(Role::Server, (name, method), item, Some(self.client.revision));
+        span.record_id(responder.id());
+        if !span.span().is_disabled()
+            && let Some(extract) = &self.server().config.settings.extract_trace_context
+        {
+            extract(span.span(), &parse_meta(json));
+        }
+        span
     }
 
     /// Asks the gate, and then finds what answers the request.
@@ -123,6 +148,7 @@ impl Dispatcher<'_> {
         is_checked: bool,
         log_level: Option<LogLevel>,
         responder: Responder,
+        mut span: RequestSpan,
     ) {
         let ParsedRequest { method, json, ref params, .. } = *self.request;
         let subscriptions = if let Job::Listen(listen) = &job { listen.subscription_count() } else { 0 };
@@ -131,6 +157,7 @@ impl Dispatcher<'_> {
             let request = Arc::new(Request {
                 permit,
                 config: Arc::clone(&self.session.server.config),
+                hook: self.session.server.registry.hook.clone(),
                 client: self.client,
                 incoming,
                 transport: self.transport.clone(),
@@ -148,7 +175,8 @@ impl Dispatcher<'_> {
                 listen.start(&request);
             }
             // Every arm but the first is boxed, to keep the task of a tool call small.
-            move || async move {
+            let entered = span.span().clone();
+            let work = move || async move {
                 let mut reply = match job {
                     Job::Handler(handler, Arguments::InParams(range)) => {
                         handler.respond(&request, &request.json[range]).await
@@ -166,8 +194,11 @@ impl Dispatcher<'_> {
                 if is_checked {
                     digest_check::confirm(&mut reply);
                 }
-                within_budget(reply, &request.incoming.outbox)
-            }
+                let reply = within_budget(reply, &request.incoming.outbox);
+                span.record_reply(reply.as_deref());
+                reply
+            };
+            move || work().instrument(entered)
         });
     }
 

@@ -15,10 +15,15 @@ use tokio::task::JoinSet;
 
 use crate::cases::{Case, Era, Transport};
 use crate::child::Child;
+use crate::work::Work;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Contender {
     Ours,
+    /// As `Ours`, with a hook that only runs the handler.
+    OursHook,
+    /// As `Ours`, with a server that validates against its tools' schemas.
+    OursValidation,
     /// rmcp at both ends, set up for speed as far as its documentation goes.
     Rmcp,
     /// As `Rmcp`, with `stdio()` in place of `stdio_pipes()`.
@@ -38,11 +43,22 @@ pub type Round = Box<dyn Fn() -> Pin<Box<dyn Future<Output = Result<()>>>>>;
 type PipeEnd = (DuplexStream, DuplexStream);
 
 impl Contender {
-    pub const ALL: [Self; 6] =
-        [Self::Ours, Self::Rmcp, Self::RmcpBlocking, Self::RmcpSessionless, Self::TowerMcp, Self::Floor];
+    pub const ALL: [Self; 8] = [
+        Self::Ours,
+        Self::OursHook,
+        Self::OursValidation,
+        Self::Rmcp,
+        Self::RmcpBlocking,
+        Self::RmcpSessionless,
+        Self::TowerMcp,
+        Self::Floor,
+    ];
 
     pub fn of(case: &Case) -> Vec<Self> {
         match case.transport {
+            Transport::Memory if case.work == Work::Echo => {
+                vec![Self::Ours, Self::OursHook, Self::OursValidation, Self::Rmcp, Self::Floor]
+            }
             Transport::Memory => vec![Self::Ours, Self::Rmcp, Self::Floor],
             Transport::Stdio => vec![Self::Ours, Self::Rmcp, Self::RmcpBlocking, Self::TowerMcp, Self::Floor],
             Transport::Http => vec![Self::Ours, Self::Rmcp, Self::RmcpSessionless],
@@ -52,6 +68,8 @@ impl Contender {
     pub fn name(self) -> &'static str {
         match self {
             Self::Ours => "ours",
+            Self::OursHook => "ours_hook",
+            Self::OursValidation => "ours_validation",
             Self::Rmcp => "rmcp",
             Self::RmcpBlocking => "rmcp_blocking",
             Self::RmcpSessionless => "rmcp_sessionless",
@@ -63,7 +81,7 @@ impl Contender {
     /// Starts the server, which over stdio is `child`, and connects to it.
     pub async fn connect(self, case: Case, era: Era, child: &Child) -> Result<Round> {
         match self {
-            Self::Ours => ours::connect(case, era, child).await,
+            Self::Ours | Self::OursHook | Self::OursValidation => ours::connect(self, case, era, child).await,
             Self::Rmcp | Self::RmcpBlocking | Self::TowerMcp => rmcp::connect(case, era, child, true).await,
             Self::RmcpSessionless => rmcp::connect(case, era, child, false).await,
             Self::Floor => floor::connect(case, era, child),
@@ -72,7 +90,7 @@ impl Contender {
 
     pub async fn serve_stdio(self, era: Era) -> Result<()> {
         match self {
-            Self::Ours => ours::serve_stdio().await,
+            Self::Ours | Self::OursHook | Self::OursValidation => ours::serve_stdio(self).await,
             Self::Rmcp | Self::RmcpSessionless => rmcp::serve_stdio_pipes().await,
             Self::RmcpBlocking => rmcp::serve_stdio().await,
             Self::TowerMcp => tower_mcp::serve_stdio().await,

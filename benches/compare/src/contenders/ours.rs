@@ -4,17 +4,17 @@ use anyhow::{Result, ensure};
 use mcp_typestate::caps::Tools;
 use mcp_typestate::protocol::Content;
 use mcp_typestate::revision::{Revisions, V2025_11_25, V2026_07_28};
-use mcp_typestate::server::{Context, HandlerError, Server};
+use mcp_typestate::server::{Context, HandlerError, Invocation, Next, Outcome, Server};
 use mcp_typestate::transport::{Http, Stream, Target};
 use mcp_typestate::{Client, Policy, Provable, ServerSide};
 
-use super::{Round, listen, pipe, round_of};
+use super::{Contender, Round, listen, pipe, round_of};
 use crate::cases::{Case, Era, Transport};
 use crate::child::Child;
 use crate::work::{ECHO, ECHO_DESCRIPTION, Echo, SEARCH_DESCRIPTION, Search, Work};
 
-pub async fn connect(case: Case, era: Era, child: &Child) -> Result<Round> {
-    let server = server(case.work)?;
+pub async fn connect(contender: Contender, case: Case, era: Era, child: &Child) -> Result<Round> {
+    let server = server(contender, case.work)?;
     let target: Target = match case.transport {
         Transport::Memory => {
             let (near, far) = pipe();
@@ -32,8 +32,8 @@ pub async fn connect(case: Case, era: Era, child: &Child) -> Result<Round> {
     }
 }
 
-pub async fn serve_stdio() -> Result<()> {
-    Ok(server(Work::Echo)?.serve(Stream::stdio()).await?)
+pub async fn serve_stdio(contender: Contender) -> Result<()> {
+    Ok(server(contender, Work::Echo)?.serve(Stream::stdio()).await?)
 }
 
 async fn connect_at<V: Revisions>(case: Case, era: Era, target: Target) -> Result<Round>
@@ -57,8 +57,13 @@ where
     }))
 }
 
-fn server(work: Work) -> Result<Server> {
-    let mut builder = Server::builder("compare", "1.0");
+fn server(contender: Contender, work: Work) -> Result<Server> {
+    let builder = Server::builder("compare", "1.0");
+    let mut builder = match contender {
+        Contender::OursHook => builder.hook(run_handler),
+        Contender::OursValidation => builder.validate_schemas(),
+        _ => builder,
+    };
     for name in work.tool_names() {
         builder = match work {
             Work::List => builder.tool(name, SEARCH_DESCRIPTION, search),
@@ -66,6 +71,10 @@ fn server(work: Work) -> Result<Server> {
         };
     }
     Ok(builder.build()?)
+}
+
+async fn run_handler(_: Context, _: Invocation, next: Next) -> Result<Outcome, HandlerError> {
+    Ok(next.run().await)
 }
 
 async fn echo(_: Context, arguments: Echo) -> Result<String, HandlerError> {
