@@ -75,7 +75,7 @@ pub use capability::{caps, revision};
 pub use client::Client;
 #[cfg(any(feature = "client", feature = "server"))]
 pub use connection::Limits;
-pub use contract::{Contract, TypedTaskTool, TypedTool};
+pub use contract::{Contract, TypedPrompt, TypedTaskTool, TypedTemplate, TypedTool};
 #[cfg(any(feature = "client", feature = "server"))]
 pub use error::{Closed, Error};
 pub use lock::{Lock, LockError, LockFile, ProjectLock};
@@ -145,6 +145,8 @@ pub use mcp_typestate_macros::CapabilitySet;
 /// | `policy()` | the lock file's [policy](Lock::policy) |
 /// | `GitLog`, for the tool `git_log` | its arguments and its marker; a [`TypedTool`] |
 /// | `git_log::Output` | its result, if it has an output schema; its other types are beside it |
+/// | `prompts::…` | the arguments and the marker of each prompt; a [`TypedPrompt`] |
+/// | `templates::…` | the variables and the marker of each resource template; a [`TypedTemplate`] |
 /// | `caps::…` | a marker for each entry of `extensions` and `experimental` |
 ///
 /// | Option, after the path | Effect |

@@ -25,6 +25,16 @@ aliases! {
         label = "needs `{X}`",
         note = "add `{X}` to the set (in generic code, require `Has<{X}>`), or check at run time with `.try_with::<{X}>()`",
     }
+    HasPrompt<X> = [Has<X>] {
+        message = "the prompt `{X}` has not been proven here",
+        label = "needs `{X}`",
+        note = "add `{X}` to the set (in generic code, require `Has<{X}>`), or check at run time with `.try_with::<{X}>()`",
+    }
+    HasTemplate<X> = [Has<X>] {
+        message = "the resource template `{X}` has not been proven here",
+        label = "needs `{X}`",
+        note = "add `{X}` to the set (in generic code, require `Has<{X}>`), or check at run time with `.try_with::<{X}>()`",
+    }
     HasTaskSystem<X> = [Has<X>] {
         message = "the server's task system `{X}` has not been proven here",
         label = "needs `{X}`",

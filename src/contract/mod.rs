@@ -3,6 +3,7 @@
 
 #[cfg(feature = "contract")]
 pub(crate) mod support;
+pub(crate) mod uri;
 
 use serde::Serialize;
 
@@ -50,4 +51,24 @@ pub trait TypedTaskTool: TypedTool {
     /// [`TasksRequestsToolsCall`]: crate::caps::TasksRequestsToolsCall
     /// [`TasksExtension`]: crate::caps::TasksExtension
     type System: Capability;
+}
+
+/// The arguments of one prompt of a contract. `contract!` implements it.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a prompt of a contract",
+    label = "pass a struct from the `prompts` of a module that `contract!` generated, or fetch by name with `prompts_get`"
+)]
+pub trait TypedPrompt: Capability + Serialize {}
+
+/// The variables of one resource template of a contract. `contract!` implements it.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a resource template of a contract",
+    label = "pass a struct from the `templates` of a module that `contract!` generated, or read a URI with `resources_read`"
+)]
+pub trait TypedTemplate: Capability + Serialize {
+    /// The template, expanded with these values, each of them percent-encoded.
+    fn uri(&self) -> String {
+        // A struct of strings always serializes.
+        uri::expand(Self::NAME, &serde_json::to_value(self).unwrap_or_default())
+    }
 }

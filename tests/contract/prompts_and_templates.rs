@@ -1,9 +1,18 @@
 //! The types of prompts and resource templates.
 
+use mcp_typestate::Has;
+use mcp_typestate::caps::{Prompts, Resources, Tools};
 use serde_json::json;
+use static_assertions::{assert_impl_all, assert_not_impl_any};
 
-use crate::library::{prompts, templates};
+use crate::library::{self, prompts, templates};
 use crate::{assert_wire, refusal};
+
+assert_impl_all!(library::Contract: Has<library::Review>, Has<prompts::Review>, Has<templates::Book>);
+assert_impl_all!(prompts::Review: Has<Prompts>);
+assert_impl_all!(templates::Book: Has<Resources>);
+assert_not_impl_any!(prompts::Review: Has<library::Review>, Has<Tools>);
+assert_not_impl_any!(library::Capabilities: Has<prompts::Review>, Has<templates::Book>);
 
 #[test]
 fn new_takes_the_required_arguments_in_the_order_of_the_lock() {

@@ -18,7 +18,7 @@ pub(super) fn expand(lock: &Lock, approved: &Approved<'_>, options: &Options, pa
     let public = syn::parse_quote!(pub);
     let (mut members, caps) = capabilities::expand(lock);
     let capabilities = set::expand(&public, &format_ident!("Capabilities"), &members);
-    members.extend(approved.tools.iter().map(Entry::path));
+    members.extend(approved.all().map(Entry::path));
     let contract = set::expand(&public, &format_ident!("Contract"), &members);
     let revision = revision_type(lock.revision);
     let text = text(lock, options, path);

@@ -74,7 +74,7 @@ impl<S, V> Client<S, V> {
     /// Fetches a prompt. `arguments` serialize as an object; pass `()` for none. The protocol has only
     /// strings here, so a number or a boolean is sent as its text.
     pub fn prompts_get(&self, name: impl AsRef<str>, arguments: impl Serialize) -> Call<GetPromptResult> where S: HasPrompts {
-        requests::prompts_get(&self.handle, name.as_ref().to_owned(), serde_json::to_value(arguments))
+        requests::prompts_get(&self.handle, name.as_ref().to_owned(), serde_json::to_value(arguments), None)
     }
 
     /// The resources that may be read, from every page.

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::call::{Call, Operation};
+use crate::capability::marker::PinnedTool;
 use crate::caps::Logging;
 use crate::client::catalog::{self, Filtered, drift_for, keep_usable, read_page};
 use crate::client::handle::Handle;
@@ -46,10 +47,11 @@ pub(super) fn prompts_get(
     handle: &Handle,
     name: String,
     arguments: serde_json::Result<Value>,
+    pin: Option<&'static PinnedTool>,
 ) -> Call<GetPromptResult> {
-    Call::new(handle, Method::PromptsGet.name(), |mut operation| async move {
+    Call::new(handle, Method::PromptsGet.name(), move |mut operation| async move {
         let arguments = prompt_arguments(arguments)?;
-        operation.call(Message::Prompt { name: &name, arguments: Some(&arguments), pin: None }, "").await
+        operation.call(Message::Prompt { name: &name, arguments: Some(&arguments), pin }, "").await
     })
 }
 

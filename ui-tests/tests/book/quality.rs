@@ -21,7 +21,9 @@ const REMEDIES: &str = "add call check choose declare pass pin remove require re
 
 /// A message can hold a wire name only as a literal, which the library has only for its own methods
 /// and markers. These errors give the name of the marker's type.
-const NAMED_BY_TYPE: [&str; 10] = [
+const NAMED_BY_TYPE: [&str; 12] = [
+    "contracts/prompt_not_proven",
+    "contracts/template_not_proven",
     "contracts/tool_not_proven",
     "extensions/client_settings",
     "extensions/notify",

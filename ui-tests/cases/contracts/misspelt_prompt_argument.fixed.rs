@@ -1,0 +1,12 @@
+//! It is `title`.
+
+use mcp_typestate::{Client, Error, contract};
+
+contract!(mod library = "locks/library.mcp.lock");
+
+async fn run(client: Client<library::Contract, library::Revision>) -> Result<(), Error> {
+    client.prompt(library::prompts::Review { title: "Emma".into() }).await?;
+    Ok(())
+}
+
+fn main() {}

@@ -1,0 +1,12 @@
+//! `call` takes a tool, and this is a prompt.
+
+use mcp_typestate::{Client, Error, contract};
+
+contract!(mod library = "locks/library.mcp.lock");
+
+async fn run(client: Client<library::Contract, library::Revision>) -> Result<(), Error> {
+    client.call(library::prompts::Review::new("Emma")).await?;
+    Ok(())
+}
+
+fn main() {}

@@ -1,0 +1,12 @@
+//! The set has the prompt.
+
+use mcp_typestate::{Client, Error, contract};
+
+contract!(mod library = "locks/library.mcp.lock");
+
+async fn run(client: Client<library::prompts::Review, library::Revision>) -> Result<(), Error> {
+    client.prompt(library::prompts::Review::new("Emma")).await?;
+    Ok(())
+}
+
+fn main() {}

@@ -1,0 +1,12 @@
+//! The set has the template.
+
+use mcp_typestate::{Client, Error, contract};
+
+contract!(mod library = "locks/library.mcp.lock");
+
+async fn run(client: Client<library::templates::Book, library::Revision>) -> Result<(), Error> {
+    client.read(library::templates::Book::new("7")).await?;
+    Ok(())
+}
+
+fn main() {}
