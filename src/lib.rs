@@ -175,9 +175,11 @@ pub mod __private {
         pub use crate::contract::support::*;
     }
 
+    pub use crate::capability::hash_literal::{Hash, Tail, digits, tail_digits};
     pub use crate::capability::marker::PinnedTool;
     pub use crate::capability::provable::{Concrete, NotRemoved};
     pub use crate::capability::tree::{Branch, Field, NotASet, SortKey, sorted_order};
+    pub use crate::{Capability, ClientSide, ServerSide, caps, revision};
 }
 
 /// Makes each Rust snippet of the manual a doctest.

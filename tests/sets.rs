@@ -24,6 +24,20 @@ struct Reader(Tools, ResourcesSubscribe, Tools);
 #[derive(CapabilitySet)]
 struct Assistant(Reader, Prompts);
 
+macro_rules! equal_markers {
+    ($($module:ident)*) => {$(
+        mod $module {
+            #[derive(mcp_typestate::Capability)]
+            #[capability(experimental = "drafts")]
+            pub struct Drafts;
+        }
+    )*};
+}
+
+equal_markers!(left right);
+assert_impl_all!((left::Drafts, right::Drafts): Has<left::Drafts>, Has<right::Drafts>);
+assert_not_impl_any!(left::Drafts: Has<right::Drafts>);
+
 /// The name and the wire path of `search_extension::Search`.
 #[derive(Capability)]
 #[capability(extension = "com.example/search")]

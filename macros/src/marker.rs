@@ -2,8 +2,10 @@
 
 use mcp_typestate_common::capability::{CoreCapability, Side};
 use mcp_typestate_common::revision::Revision;
-use proc_macro2::{Ident, TokenStream};
+use proc_macro2::{Ident, Literal, TokenStream};
 use quote::{format_ident, quote};
+
+pub(crate) const FNV_OFFSET_BASIS: u64 = 0xcbf2_9ce4_8422_2325;
 
 /// One marker. The type itself is declared by the caller.
 pub(crate) struct Marker {
@@ -33,9 +35,14 @@ pub(crate) enum Kind {
 
 /// The library's type for a side.
 pub(crate) fn side_type(side: Side) -> TokenStream {
+    let name = side_name(side);
+    quote!(::mcp_typestate::#name)
+}
+
+fn side_name(side: Side) -> TokenStream {
     match side {
-        Side::Server => quote!(::mcp_typestate::ServerSide),
-        Side::Client => quote!(::mcp_typestate::ClientSide),
+        Side::Server => quote!(ServerSide),
+        Side::Client => quote!(ClientSide),
     }
 }
 
@@ -54,66 +61,97 @@ pub(crate) fn core_marker_type(capability: &CoreCapability) -> TokenStream {
 impl Marker {
     /// The impls of a marker that is declared outside the library.
     pub(crate) fn expand(&self) -> TokenStream {
-        self.expand_with_origin(&quote!(()))
+        let (prelude, impls) = (prelude(self.hash()), self.expand_after_prelude(self.leading_digits()));
+        quote!(const _: () = { #prelude #impls };)
     }
 
-    /// `origin` selects the compiler's error messages; see `Core` in the library.
-    pub(crate) fn expand_with_origin(&self, origin: &TokenStream) -> TokenStream {
-        let Marker { ident, wire_name, .. } = self;
-        let (side, since, hash) = (side_type(self.side), revision_type(self.since), self.hash());
-        let until = self.until.map_or_else(|| quote!(__mcp::NotRemoved), revision_type);
-        let implies = self.parent.clone().unwrap_or_else(|| quote!(()));
-        let parent = self.parent.clone().unwrap_or_else(|| quote!(Self));
-        let is_flag = matches!(self.kind, Kind::Flag);
-        let pinned_tool = match &self.kind {
-            Kind::Pinned { constructor, definition } => Some(quote! {
-                fn pinned_tool() -> ::core::option::Option<&'static __mcp::PinnedTool> {
-                    static TOOL: __mcp::PinnedTool = __mcp::PinnedTool::#constructor(#definition);
-                    ::core::option::Option::Some(&TOOL)
-                }
-            }),
-            Kind::Object | Kind::Flag => None,
-        };
+    /// The same where a [`prelude`] is in scope, which many markers can share. Their `leading_digits` must differ.
+    pub(crate) fn expand_after_prelude(&self, leading_digits: u32) -> TokenStream {
+        self.impls(leading_digits, &quote!(__Tail), &quote!(()))
+    }
+
+    /// The impls of one of the library's own markers, which have their own error messages; see `Core` there.
+    pub(crate) fn expand_core(&self) -> TokenStream {
+        let tail = hex_digits(self.hash() as u32).take(4).map(Literal::u32_unsuffixed);
+        let origin = quote!(crate::capability::provable::Core);
+        let impls = self.impls(self.leading_digits(), &quote!(__mcp::Tail<#(#tail),*>), &origin);
         quote! {
             const _: () = {
-                use ::mcp_typestate::__private as __mcp;
-                #[automatically_derived]
-                #[diagnostic::do_not_recommend]
-                impl ::mcp_typestate::Capability for #ident {
-                    const NAME: &'static str = #wire_name;
-                    const IS_FLAG: bool = #is_flag;
-                    type Side = #side;
-                    type Hash = #hash;
-                    type Implies = #implies;
-                    type Parent = #parent;
-                    type Since = #since;
-                    type Until = #until;
-                    type Origin = #origin;
-                    #pinned_tool
-                }
-                #[diagnostic::do_not_recommend]
-                impl __mcp::Concrete for #ident {
-                    type Witness = ();
-                }
+                use ::mcp_typestate::__private::{self as __mcp, digits::*};
+                #impls
             };
         }
     }
 
-    /// The marker's FNV-1a hash, as a typenum array of twelve hex digits.
-    /// The crate's name is mixed in, so that two crates may
-    /// each have a marker for one wire path.
-    fn hash(&self) -> TokenStream {
-        let krate = std::env::var("CARGO_CRATE_NAME").unwrap_or_default();
+    /// The first eight hex digits of the marker's hash, by which a set sorts it.
+    pub(crate) fn leading_digits(&self) -> u32 {
+        let hash = self.hash();
+        (hash ^ (hash >> 32)) as u32
+    }
+
+    fn impls(&self, leading_digits: u32, tail: &TokenStream, origin: &TokenStream) -> TokenStream {
+        let Marker { ident, wire_name, .. } = self;
+        let digits = hex_digits(leading_digits).map(|digit| format_ident!("_{digit}"));
+        let (side, since) = (side_name(self.side), format_ident!("{}", self.since.type_name()));
+        let until = self.until.map_or_else(|| quote!(__mcp::NotRemoved), revision_type);
+        let implies = self.parent.clone().unwrap_or_else(|| quote!(()));
+        let parent = self.parent.clone().unwrap_or_else(|| quote!(Self));
+        let of_kind = match &self.kind {
+            Kind::Object => TokenStream::new(),
+            Kind::Flag => quote!(
+                const IS_FLAG: bool = true;
+            ),
+            Kind::Pinned { constructor, definition } => quote! {
+                fn pinned_tool() -> Option<&'static __mcp::PinnedTool> {
+                    static PIN: __mcp::PinnedTool = __mcp::PinnedTool::#constructor(#definition);
+                    Some(&PIN)
+                }
+            },
+        };
+        quote! {
+            #[automatically_derived]
+            #[diagnostic::do_not_recommend]
+            impl __mcp::Capability for #ident {
+                const NAME: &'static str = #wire_name;
+                type Side = __mcp::#side;
+                type Hash = __mcp::Hash<#(#digits,)* #tail>;
+                type Implies = #implies;
+                type Parent = #parent;
+                type Since = __mcp::revision::#since;
+                type Until = #until;
+                type Origin = #origin;
+                #of_kind
+            }
+            #[diagnostic::do_not_recommend]
+            impl __mcp::Concrete for #ident {
+                type Witness = ();
+            }
+        }
+    }
+
+    /// FNV-1a. The package's version is mixed in, so that two versions of one crate can be used together.
+    fn hash(&self) -> u64 {
+        let version = std::env::var("CARGO_PKG_VERSION").unwrap_or_default();
         let definition = match &self.kind {
             Kind::Pinned { definition, .. } => definition.as_str(),
             Kind::Object | Kind::Flag => "",
         };
-        let key = format!("{krate} {} {} {} {definition}", self.ident, self.side.as_str(), self.wire_name);
-        let fnv = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
-        let hash = key.bytes().fold(0xcbf2_9ce4_8422_2325, fnv);
-        (0..12).fold(quote!(__mcp::typenum::ATerm), |tail, place| {
-            let digit = format_ident!("U{}", ((hash ^ (hash >> 32)) >> (4 * place)) & 15);
-            quote!(__mcp::typenum::TArr<__mcp::typenum::#digit, #tail>)
-        })
+        let key = format!("{version} {} {} {} {definition}", self.ident, self.side.as_str(), self.wire_name);
+        key.bytes()
+            .fold(FNV_OFFSET_BASIS, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
     }
+}
+
+/// What the impls of a marker refer to. `__Tail` is the end of its hash, made from `seed` and the module's path.
+pub(crate) fn prelude(seed: u64) -> TokenStream {
+    quote! {
+        use ::mcp_typestate::__private::{self as __mcp, digits::*};
+        const __TAIL: [u8; 4] = __mcp::tail_digits(#seed, ::core::module_path!());
+        type __Tail = __mcp::Tail<{ __TAIL[0] }, { __TAIL[1] }, { __TAIL[2] }, { __TAIL[3] }>;
+    }
+}
+
+/// The most significant first.
+fn hex_digits(number: u32) -> impl Iterator<Item = u32> {
+    (0..8).rev().map(move |place| (number >> (4 * place)) & 15)
 }

@@ -73,7 +73,8 @@ pub(crate) fn expand(visibility: &Visibility, ident: &Ident, members: &[TokenStr
         }
     });
     let mut nodes = Vec::new();
-    let root = subtree(0, count, &mut nodes);
+    let sorted: Vec<_> = (0..count).map(|place| quote!(__Slot<{ __ORDER[#place] }>)).collect();
+    let root = subtree(&sorted, &mut nodes);
     quote! {
         const _: () = {
             use ::mcp_typestate::{__private as __mcp, __private::NotASet as _, CapabilitySet as __Set};
@@ -95,18 +96,42 @@ pub(crate) fn expand(visibility: &Visibility, ident: &Ident, members: &[TokenStr
     }
 }
 
-/// The set of the members whose sorted positions are `start..end`.
-fn subtree(start: usize, end: usize, nodes: &mut Vec<TokenStream>) -> TokenStream {
-    if start == end {
-        return quote!(());
+/// Makes the public type `ident` the union of the set `first` and of markers that are `sorted` by hash already.
+#[cfg(feature = "contract")]
+pub(crate) fn expand_sorted(ident: &Ident, first: &Ident, sorted: &[TokenStream]) -> TokenStream {
+    let mut nodes = Vec::new();
+    let root = subtree(sorted, &mut nodes);
+    quote! {
+        const _: () = {
+            use ::mcp_typestate::{__private as __mcp, CapabilitySet as __Set};
+            pub struct __Node<const K: usize>;
+            #(#nodes)*
+            #[automatically_derived]
+            #[diagnostic::do_not_recommend]
+            impl __Set for #ident {
+                type Tree = <(#first, #root) as __Set>::Tree;
+            }
+            #[diagnostic::do_not_recommend]
+            impl __mcp::Concrete for #ident {
+                type Witness = ();
+            }
+        };
     }
-    let middle = start.midpoint(end);
-    let (below, above) = (subtree(start, middle, nodes), subtree(middle + 1, end, nodes));
+}
+
+/// The union of the `sorted` sets. The impl of each node that it needs goes into `nodes`.
+fn subtree(sorted: &[TokenStream], nodes: &mut Vec<TokenStream>) -> TokenStream {
+    let (below, at, above) = match sorted.split_at(sorted.len() / 2) {
+        (_, []) => return quote!(()),
+        ([], [only]) => return only.clone(),
+        (below, [at, above @ ..]) => (subtree(below, nodes), at, subtree(above, nodes)),
+    };
+    let index = nodes.len();
     nodes.push(quote! {
         #[diagnostic::do_not_recommend]
-        impl __Set for __Node<#middle> {
-            type Tree = __mcp::Branch<#below, __Slot<{ __ORDER[#middle] }>, #above>;
+        impl __Set for __Node<#index> {
+            type Tree = __mcp::Branch<#below, #at, #above>;
         }
     });
-    quote!(__Node<#middle>)
+    quote!(__Node<#index>)
 }

@@ -26,7 +26,7 @@ pub trait Capability: Sized + 'static {
     type Side: Side;
 
     #[doc(hidden)]
-    const IS_FLAG: bool;
+    const IS_FLAG: bool = false;
     #[doc(hidden)]
     type Hash: Hash;
     /// Proven together with this marker: its parent, or `()`.

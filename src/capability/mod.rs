@@ -8,8 +8,8 @@
 //! tree to list what the peer must have. That is why a type cannot claim more than was checked.
 //!
 //! Rust has no "these two types differ" test, which a search needs in order to move on. So each
-//! marker carries a **hash** of its name as a list of typenum digits (`hash.rs`), and hashes can be
-//! compared. `Find<S, Q>` (`search.rs`) is the first marker of `S` that matches a query:
+//! marker carries a **hash** of its name and module as a list of typenum digits (`hash.rs`), and hashes
+//! can be compared. `Find<S, Q>` (`search.rs`) is the first marker of `S` that matches a query:
 //! `Hit<Marker>` or `Miss`. A derived set sorts its members into a balanced tree, so a search takes
 //! a logarithmic number of steps and stays far below the recursion limit.
 //!
@@ -27,6 +27,7 @@
 mod aliases;
 pub mod caps;
 pub(crate) mod hash;
+pub(crate) mod hash_literal;
 pub(crate) mod marker;
 pub(crate) mod membership;
 pub(crate) mod path;

@@ -18,6 +18,14 @@ assert_not_impl_any!(Search: Default);
 assert_impl_all!((notes::Contract, notes::Capabilities, mcp_typestate::revision::HandshakeRevisions): Copy);
 assert_type_eq_all!(notes::Revision, <notes::Contract as Contract>::Revision, V2026_07_28);
 
+/// A second contract of the same name, from the same lock.
+mod staging {
+    mcp_typestate::contract!(pub mod notes = "tests/contract/notes.mcp.lock");
+}
+
+assert_impl_all!((staging::notes::Contract, notes::Contract): Has<Search>, Has<staging::notes::Search>, Has<ExperimentalDrafts>);
+assert_not_impl_any!(staging::notes::Contract: Has<Search>, Has<ExperimentalDrafts>);
+
 fn lock() -> Lock {
     Lock::parse(include_str!("notes.mcp.lock")).unwrap()
 }

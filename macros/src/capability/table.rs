@@ -22,8 +22,7 @@ fn marker(row: &CoreCapability) -> Marker {
 pub(crate) fn expand() -> TokenStream {
     let rows: Vec<_> = capability::ALL.iter().map(|row| (row.docs, marker(row))).collect();
     let markers = rows.iter().map(|(docs, marker)| {
-        let (ident, impls) =
-            (&marker.ident, marker.expand_with_origin(&quote!(crate::capability::provable::Core)));
+        let (ident, impls) = (&marker.ident, marker.expand_core());
         let summary = format!("`{}`:", marker.wire_name);
         quote! {
             #[doc = #summary]

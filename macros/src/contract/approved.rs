@@ -1,5 +1,7 @@
 //! The approved items that get types, each with its Rust names.
 
+use std::collections::HashSet;
+
 use mcp_typestate_common::capability::Side;
 use mcp_typestate_common::lock::Section;
 use mcp_typestate_common::revision::Revision;
@@ -35,6 +37,8 @@ pub(super) struct Entry<'a> {
     /// Its name in snake case, unique within its kind. A tool's other types are in a module of this name.
     pub module: Ident,
     pub model: Model<'a>,
+    /// The start of its marker's hash, which no other entry has.
+    pub leading_digits: u32,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -65,6 +69,13 @@ impl<'a> Approved<'a> {
         if let Some(names) = &options.only {
             only::retain(&mut approved, lock, names)?;
         }
+        let mut taken = HashSet::new();
+        for entry in approved.tools.iter_mut().chain(&mut approved.prompts).chain(&mut approved.templates) {
+            entry.leading_digits = entry.marker().leading_digits();
+            while !taken.insert(entry.leading_digits) {
+                entry.leading_digits = entry.leading_digits.wrapping_add(1);
+            }
+        }
         Ok(approved)
     }
 
@@ -90,7 +101,7 @@ fn in_submodule(kind: Kind, section: &Section<LockedItem>) -> Vec<Entry<'_>> {
     let entries = section.approved.iter().zip(rust_names).map(|((name, item), (ident, module))| {
         let (ident, module) = (format_ident!("{ident}"), format_ident!("{module}"));
         let model = if kind == Kind::Prompt { strings::of_prompt(&item.0) } else { template_model(name) };
-        Entry { kind, name, definition: &item.0, ident, module, model }
+        Entry { kind, name, definition: &item.0, ident, module, model, leading_digits: 0 }
     });
     entries.collect()
 }
@@ -136,7 +147,7 @@ impl<'a> Entry<'a> {
     ) -> Self {
         let output_schema = definition.get("outputSchema").filter(|schema| !schema.is_null());
         let model = mapping::map(&definition["inputSchema"], output_schema, integers);
-        Entry { kind: Kind::Tool, name, definition, ident, module, model }
+        Entry { kind: Kind::Tool, name, definition, ident, module, model, leading_digits: 0 }
     }
 
     /// What its Rust names are made from.
@@ -162,8 +173,12 @@ impl<'a> Entry<'a> {
         self.definition["description"].as_str().or(self.definition["title"].as_str()).map(docs::prose)
     }
 
-    /// What makes its struct a marker.
-    pub(super) fn marker(&self) -> Marker {
+    /// The impls that make its struct a marker.
+    pub(super) fn marker_impls(&self) -> TokenStream {
+        self.marker().expand_after_prelude(self.leading_digits)
+    }
+
+    fn marker(&self) -> Marker {
         let (constructor, parent) = match self.kind {
             Kind::Tool => (format_ident!("new"), quote!(Tools)),
             Kind::Prompt => (format_ident!("prompt"), quote!(Prompts)),
@@ -174,7 +189,7 @@ impl<'a> Entry<'a> {
             wire_name: self.name.to_owned(),
             kind: marker::Kind::Pinned { constructor, definition: self.definition.to_string() },
             side: Side::Server,
-            parent: Some(quote!(::mcp_typestate::caps::#parent)),
+            parent: Some(quote!(__mcp::caps::#parent)),
             since: Revision::OLDEST,
             until: None,
         }

@@ -109,7 +109,7 @@ impl<'a> Scope<'a> {
         let (mut fields, mut writes, mut checks, mut reads) = (vec![], vec![], vec![], vec![]);
         for Constant { key, value, is_required } in &found.constants {
             let value = literal(*value);
-            writes.push(quote!(object.required(#key, &#value)?;));
+            writes.push(quote!(object.required(#key, &#value);));
             checks.push(quote!(object.constant(#key, #value, #is_required)?;));
         }
         for field in &found.fields {
@@ -120,7 +120,7 @@ impl<'a> Scope<'a> {
                 false => (quote!(Option<#ty>), quote!(optional)),
             };
             fields.push(quote!(#[doc = #doc] pub #name: #ty));
-            writes.push(quote!(object.#method(#key, &self.#name)?;));
+            writes.push(quote!(object.#method(#key, &self.#name);));
             reads.push(quote!(#name: object.#method(#key)?));
         }
         if let Some(values) = &found.extra {
@@ -130,7 +130,7 @@ impl<'a> Scope<'a> {
             let keys = found.constants.iter().map(|constant| constant.key);
             let keys: Vec<_> = keys.chain(found.fields.iter().map(|field| field.key)).collect();
             fields.push(quote!(#[doc = #doc] pub #name: #ty));
-            writes.push(quote!(object.extra(&[#(#keys),*], &self.#name)?;));
+            writes.push(quote!(object.extra(&[#(#keys),*], &self.#name);));
             reads.push(quote!(#name: object.extra(&[#(#keys),*])?));
         }
         let default = found.fields.iter().all(|field| !field.is_required).then(|| quote!(Default));
@@ -139,12 +139,11 @@ impl<'a> Scope<'a> {
         Parts {
             declaration: quote! {
                 #[derive(Debug, Clone, PartialEq, #default)]
-                #[allow(clippy::derive_partial_eq_without_eq)]
                 pub struct #ident { #(#fields,)* }
                 impl #ident { #methods }
             },
             write: quote! {
-                let #mutable object = __support::write_object(to)?;
+                let #mutable object = __support::write_object(to);
                 #(#writes)*
                 object.end()
             },
@@ -204,7 +203,6 @@ impl<'a> Scope<'a> {
         quote! {
             /// Sets the required fields, and no others.
             #[must_use]
-            #[allow(clippy::too_many_arguments, clippy::self_named_constructors)]
             pub fn new(#(#parameters),*) -> Self {
                 Self { #(#values,)* }
             }
@@ -253,11 +251,23 @@ impl<'a> Scope<'a> {
                 }
             }
         }
-        let unit_only_derives = readers.is_empty().then(|| quote!(Copy, Eq, Hash));
+        if readers.is_empty() {
+            let names = variants.iter().map(|variant| format_ident!("{}", variant.name));
+            return Parts {
+                declaration: quote! {
+                    #[derive(Debug, Clone, PartialEq, Copy, Eq, Hash)]
+                    pub enum #ident { #(#declared,)* }
+                    impl #ident {
+                        const __ALL: &[(Self, __support::Literal)] = &[#((Self::#names, #literals)),*];
+                    }
+                },
+                write: quote!(__support::Serialize::serialize(&Self::__ALL[*self as usize].1, to)),
+                read: quote!(json.one_of(Self::__ALL)),
+            };
+        }
         Parts {
             declaration: quote! {
-                #[derive(Debug, Clone, PartialEq, #unit_only_derives)]
-                #[allow(clippy::derive_partial_eq_without_eq, clippy::enum_variant_names, clippy::large_enum_variant)]
+                #[derive(Debug, Clone, PartialEq)]
                 pub enum #ident { #(#declared,)* }
             },
             write: quote!(match self { #(#writes,)* }),

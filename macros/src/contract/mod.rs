@@ -55,6 +55,13 @@ pub(crate) fn expand(Invocation { attributes, visibility, name, path, options }:
     let doc = (!is_documented).then(|| format!("The contract in {}.", docs::code(&path.value()))).into_iter();
     quote! {
         #(#[doc = #doc])*
+        #[allow(
+            clippy::derive_partial_eq_without_eq,
+            clippy::enum_variant_names,
+            clippy::large_enum_variant,
+            clippy::self_named_constructors,
+            clippy::too_many_arguments
+        )]
         #(#attributes)*
         #visibility mod #name { #body }
     }

@@ -7,7 +7,7 @@ use super::approved::{Approved, Entry};
 use super::lock::Lock;
 use super::options::Options;
 use super::{capabilities, submodule, tool};
-use crate::marker::revision_type;
+use crate::marker::{self, FNV_OFFSET_BASIS, revision_type};
 use crate::set;
 
 /// `path` is where `lock` was read from.
@@ -16,15 +16,19 @@ pub(super) fn expand(lock: &Lock, approved: &Approved<'_>, options: &Options, pa
     let submodules = [submodule::prompts(&approved.prompts), submodule::templates(&approved.templates)];
 
     let public = syn::parse_quote!(pub);
-    let (mut members, caps) = capabilities::expand(lock);
+    let (members, caps) = capabilities::expand(lock);
     let capabilities = set::expand(&public, &format_ident!("Capabilities"), &members);
-    members.extend(approved.all().map(Entry::path));
-    let contract = set::expand(&public, &format_ident!("Contract"), &members);
+    let mut items: Vec<_> = approved.all().collect();
+    items.sort_by_key(|item| item.leading_digits);
+    let items: Vec<_> = items.into_iter().map(Entry::path).collect();
+    let contract = set::expand_sorted(&format_ident!("Contract"), &format_ident!("Capabilities"), &items);
+    let prelude = marker::prelude(FNV_OFFSET_BASIS);
     let revision = revision_type(lock.revision);
     let text = text(lock, options, path);
 
     quote! {
         use ::mcp_typestate::__private::contract as __support;
+        #prelude
 
         const __LOCK: &str = #text;
 

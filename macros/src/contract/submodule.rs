@@ -31,7 +31,7 @@ fn expand(
     let name = format_ident!("{}", entries.first()?.kind.submodule()?);
     let items = entries.iter().map(|entry| {
         let doc = docs::join([entry.description(), Some(summary(docs::code(entry.name)))]);
-        let (ident, marker) = (&entry.ident, entry.marker().expand());
+        let (ident, marker) = (&entry.ident, entry.marker_impls());
         let arguments = Scope::outside(entry).item(Model::ARGUMENTS, &doc);
         quote! {
             #arguments
@@ -43,7 +43,8 @@ fn expand(
     Some(quote! {
         #[doc = #doc]
         pub mod #name {
-            use super::__support;
+            use super::{__Tail, __mcp, __support};
+            use __mcp::digits::*;
             #(#items)*
         }
     })

@@ -31,11 +31,9 @@ fn arguments(tool: &Entry<'_>, tasks: Option<Tasks>) -> TokenStream {
     let Entry { name, ident, module, .. } = tool;
     let (output, read, returns) = match tool.output() {
         Some(output) => (output, quote!(__support::output(&result)), format!("[`{module}::{OUTPUT}`]")),
-        None => (
-            quote!(::mcp_typestate::protocol::CallToolResult),
-            quote!(Ok(result)),
-            "the whole `CallToolResult`".to_owned(),
-        ),
+        None => {
+            (quote!(__support::CallToolResult), quote!(Ok(result)), "the whole `CallToolResult`".to_owned())
+        }
     };
     let is_task_only = tasks.as_ref().is_some_and(|tasks| tasks.is_required);
     let usage = match tasks {
@@ -48,7 +46,7 @@ fn arguments(tool: &Entry<'_>, tasks: Option<Tasks>) -> TokenStream {
     let summary = format!("The arguments of the tool {}, and its marker. {usage}", docs::code(name));
     let arguments =
         Scope::outside(tool).item(Model::ARGUMENTS, &docs::join([tool.description(), Some(summary)]));
-    let marker = tool.marker().expand();
+    let marker = tool.marker_impls();
     // Such a tool is a `TypedTool` too, which gives it its `Output`. The gate refuses a plain call of it.
     let hidden = is_task_only.then(|| quote!(#[doc(hidden)]));
     let as_task = tasks.map(|Tasks { system, .. }| {
@@ -65,10 +63,10 @@ fn arguments(tool: &Entry<'_>, tasks: Option<Tasks>) -> TokenStream {
         #hidden
         #[automatically_derived]
         #[diagnostic::do_not_recommend]
-        impl ::mcp_typestate::TypedTool for #ident {
+        impl __support::TypedTool for #ident {
             type Output = #output;
 
-            fn output(result: ::mcp_typestate::protocol::CallToolResult) -> Result<#output, __support::Error> {
+            fn output(result: __support::CallToolResult) -> Result<Self::Output, __support::Error> {
                 #read
             }
         }

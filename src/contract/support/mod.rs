@@ -12,6 +12,8 @@ pub use serde::{Deserialize, Deserializer, Serialize, Serializer};
 pub use serde_json::{Error, Value};
 
 pub use crate::__without_validation as without_validation;
+pub use crate::TypedTool;
+pub use crate::protocol::CallToolResult;
 pub use read::{Json, Mismatch, Read};
 pub use write::{Literal, write_object};
 
@@ -19,7 +21,7 @@ use serde::de::Error as _;
 
 use crate::json::retry_with_integers;
 use crate::policy::Allowlist;
-use crate::protocol::{CallToolResult, Content};
+use crate::protocol::Content;
 use crate::{Lock, Policy};
 
 /// Keeps its tokens only if the feature `validation` is off, which `contract!` itself cannot see.

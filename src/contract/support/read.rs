@@ -77,12 +77,13 @@ impl<'a> Json<'a> {
 
     /// The index of the literal that equals this value.
     pub fn position(self, literals: &[Literal]) -> Option<usize> {
-        literals.iter().position(|literal| match *literal {
-            Literal::Null => self.value.is_null(),
-            Literal::Boolean(flag) => *self.value == flag,
-            Literal::Integer(number) => integer(self.value) == Some(number),
-            Literal::String(text) => self.value == text,
-        })
+        literals.iter().position(|literal| self.equals(*literal))
+    }
+
+    /// The variant whose literal equals this value.
+    pub fn one_of<T: Copy>(self, variants: &[(T, Literal)]) -> Result<T, Mismatch> {
+        let found = variants.iter().find(|(_, literal)| self.equals(*literal));
+        Ok(found.ok_or(MismatchKind::NotAllowed)?.0)
     }
 
     /// Tries each branch of a union, and picks the first of those that drop the fewest properties.
@@ -107,6 +108,15 @@ impl<'a> Json<'a> {
         let (value, fewest) = best.ok_or(closest)?;
         dropped.set(before + fewest);
         Ok(value)
+    }
+
+    fn equals(self, literal: Literal) -> bool {
+        match literal {
+            Literal::Null => self.value.is_null(),
+            Literal::Boolean(flag) => *self.value == flag,
+            Literal::Integer(number) => integer(self.value) == Some(number),
+            Literal::String(text) => self.value == text,
+        }
     }
 
     fn child<T: Read>(self, key: impl fmt::Display, value: &'a Value) -> Result<T, Mismatch> {
@@ -134,9 +144,7 @@ impl<'a> Json<'a> {
 impl<'a> ObjectReader<'a> {
     pub fn constant(&mut self, key: &str, literal: Literal, is_required: bool) -> Result<(), Mismatch> {
         let kind = match self.take(key) {
-            Some(value) if (Json { value, ..self.json }).position(&[literal]).is_none() => {
-                MismatchKind::NotAllowed
-            }
+            Some(value) if !(Json { value, ..self.json }).equals(literal) => MismatchKind::NotAllowed,
             None if is_required => MismatchKind::Missing,
             _ => return Ok(()),
         };
