@@ -4,6 +4,7 @@ mod capability;
 #[cfg(feature = "contract")]
 mod contract;
 mod marker;
+mod renamed;
 mod set;
 
 use proc_macro::TokenStream;
@@ -12,20 +13,20 @@ use syn::parse_macro_input;
 /// Declares a marker for an `extensions` or `experimental` capability.
 #[proc_macro_derive(Capability, attributes(capability))]
 pub fn derive_capability(input: TokenStream) -> TokenStream {
-    capability::derive(&parse_macro_input!(input)).into()
+    renamed::apply(capability::derive(&parse_macro_input!(input))).into()
 }
 
 /// Names the union of a struct's fields, each of which is a marker or another set.
 #[proc_macro_derive(CapabilitySet)]
 pub fn derive_capability_set(input: TokenStream) -> TokenStream {
-    set::derive(&parse_macro_input!(input)).into()
+    renamed::apply(set::derive(&parse_macro_input!(input))).into()
 }
 
 /// Turns a lock file into a module of types.
 #[cfg(feature = "contract")]
 #[proc_macro]
 pub fn contract(input: TokenStream) -> TokenStream {
-    contract::expand(&parse_macro_input!(input)).into()
+    renamed::apply(contract::expand(&parse_macro_input!(input))).into()
 }
 
 /// Declares the markers of the specification's own capabilities.
