@@ -26,7 +26,6 @@ pub(crate) enum Message<'a> {
     /// `prompts/get`. The arguments are JSON text.
     Prompt { name: &'a str, arguments: Option<&'a str>, pin: Option<&'static PinnedTool> },
     /// `resources/read` of a URI that a contract's type has made from this `uriTemplate`.
-    #[allow(dead_code)]
     Template { template: &'a str, uri: &'a str, pin: Option<&'static PinnedTool> },
     /// `resources/read`, `resources/subscribe` or `resources/unsubscribe`, with its URI.
     Resource(Method, &'a str),
