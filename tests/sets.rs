@@ -8,8 +8,8 @@ use mcp_typestate::caps::{
 };
 use mcp_typestate::negotiation::{Advertisement, negotiate};
 use mcp_typestate::revision::{
-    Before, Between, DefaultRevisions, HandshakeRevisions, Revision, Revisions, Since, V2024_11_05,
-    V2025_03_26, V2025_06_18, V2025_11_25, V2026_07_28,
+    Before, Between, DefaultRevisions, Era, HandshakeRevisions, Revision, Revisions, Since, V2024_11_05,
+    V2025_03_26, V2025_06_18, V2025_11_25, V2026_07_28, Within,
 };
 use mcp_typestate::{
     Capability, CapabilityInfo, CapabilitySet, ClientSide, Has, Intersection, Policy, Proof, Provable,
@@ -96,6 +96,53 @@ assert_not_impl_any!(HandshakeRevisions: Before<V2025_11_25>, Since<V2025_03_26>
 assert_not_impl_any!(V2026_07_28: Before<V2026_07_28>);
 assert_not_impl_any!(DefaultRevisions: Before<V2026_07_28>);
 assert_not_impl_any!(Between<V2025_06_18, V2025_03_26>: Revisions);
+assert_impl_all!(V2025_11_25: Within<V2025_11_25>, Within<HandshakeRevisions>, Within<DefaultRevisions>);
+assert_not_impl_any!(HandshakeRevisions: Within<V2025_11_25>, Within<V2024_11_05>, Within<V2026_07_28>);
+assert_not_impl_any!(DefaultRevisions: Within<HandshakeRevisions>, Within<Between<V2025_03_26, V2026_07_28>>);
+
+/// What a bound on a type parameter implies.
+#[expect(dead_code, reason = "compiling it is the test")]
+mod implied {
+    use mcp_typestate::revision::Pin;
+
+    use super::*;
+
+    fn before<V: Before<R>, R: Pin>() {}
+    fn since<V: Since<R>, R: Pin>() {}
+    fn within<V: Within<W>, W: Revisions>() {}
+    fn provable<S: Provable<ServerSide, V>, V>() {}
+
+    fn every_later_revision<V: Before<V2024_11_05>>() {
+        before::<V, V2025_03_26>();
+        before::<V, <DefaultRevisions as Revisions>::Newest>();
+    }
+
+    fn every_earlier_revision<V: Since<V2026_07_28>>() {
+        since::<V, V2025_11_25>();
+        since::<V, V2024_11_05>();
+        provable::<Completions, V>();
+    }
+
+    fn an_era<V: Before<V2026_07_28>>() {
+        within::<V, HandshakeRevisions>();
+        within::<V, DefaultRevisions>();
+    }
+
+    fn both_ends<V: Since<V2025_11_25> + Before<V2026_07_28>>() {
+        within::<V, V2025_11_25>();
+        provable::<(Completions, Tasks), V>();
+    }
+
+    fn a_marker_is_a_subset<X: Capability, S: Has<X>>(proof: &Proof<S>) -> Proof<X> {
+        proof.forget()
+    }
+
+    fn a_union_has_what_its_first_member_has<T: Has<ResourcesSubscribe>, S: CapabilitySet>(
+        proof: &Proof<(T, S)>,
+    ) {
+        needs::<Resources, _, _>(proof);
+    }
+}
 
 assert_impl_all!(Elicitation: Provable<ClientSide, V2025_06_18>, Provable<ClientSide, DefaultRevisions>);
 assert_not_impl_any!(Elicitation: Provable<ClientSide, V2025_03_26>, Provable<ServerSide, DefaultRevisions>);
@@ -186,6 +233,11 @@ grid!([A B C D E F G H I J K L M N O P Q R S U V W X Y Z]
     a "a" b "b" c "c" d "d" e "e" f "f" g "g" h "h" i "i" j "j"
     k "k" l "l" m "m" n "n" o "o" p "p" q "q" r "r" s "s" t "t");
 
+type Sixteen =
+    (a::A, a::B, a::C, a::D, a::E, a::F, a::G, a::H, a::I, a::J, a::K, a::L, a::M, a::N, a::O, Large);
+
+assert_impl_all!(Sixteen: Has<a::O>, Has<t::Z>, Provable<ServerSide, DefaultRevisions>);
+assert_impl_all!(Intersection<Reader, Other>: Copy);
 assert_not_impl_any!(Large: Has<Tools>);
 assert_same_set!(Intersection<(a::A, Tools, t::Y), Large>, (a::A, t::Y));
 
@@ -242,6 +294,17 @@ fn generic_code_keeps_implication_and_what_it_had_before_try_with() {
     assert!(widen(&prove::<Reader>(server.clone()).unwrap()).is_none());
     server["logging"] = json!({});
     assert_eq!(names(&widen(&prove::<Reader>(server).unwrap()).unwrap()), ["prompts", "resources"]);
+}
+
+#[test]
+fn a_proof_changes_its_set_and_its_revisions() {
+    let proof = prove::<Tools>(json!({"tools": {}, "prompts": {}})).unwrap();
+    assert_eq!(names(&proof.try_as::<Prompts>().unwrap()), ["prompts"]);
+    assert!(proof.try_as::<(Tools, Resources)>().is_err());
+
+    let Era::Stateless(pinned) = proof.era() else { panic!("2026-07-28 has no handshake") };
+    let wide: Proof<Tools> = pinned.widen();
+    assert_eq!(wide.revision(), Revision::V2026_07_28);
 }
 
 #[test]

@@ -23,23 +23,23 @@ aliases! {
     HasTool<X> = [Has<X>] {
         message = "the tool `{X}` has not been proven here",
         label = "needs `{X}`",
-        note = "add `{X}` to the set (in generic code, require `Has<{X}>`), or check at run time with `.try_with::<{X}>()`",
+        note = "add `{X}` to the set, or check at run time with `.try_with::<{X}>()`; in generic code, require `Has<{X}>` or check with `.try_as::<{X}>()`",
     }
     HasPrompt<X> = [Has<X>] {
         message = "the prompt `{X}` has not been proven here",
         label = "needs `{X}`",
-        note = "add `{X}` to the set (in generic code, require `Has<{X}>`), or check at run time with `.try_with::<{X}>()`",
+        note = "add `{X}` to the set, or check at run time with `.try_with::<{X}>()`; in generic code, require `Has<{X}>` or check with `.try_as::<{X}>()`",
     }
     HasTemplate<X> = [Has<X>] {
         message = "the resource template `{X}` has not been proven here",
         label = "needs `{X}`",
-        note = "add `{X}` to the set (in generic code, require `Has<{X}>`), or check at run time with `.try_with::<{X}>()`",
+        note = "add `{X}` to the set, or check at run time with `.try_with::<{X}>()`; in generic code, require `Has<{X}>` or check with `.try_as::<{X}>()`",
     }
     HasTaskSystem<X> = [Has<X>] {
         message = "the server's task system `{X}` has not been proven here",
         label = "needs `{X}`",
         note = "`TasksRequestsToolsCall` is `tasks.requests.tools.call` (2025-11-25), and `TasksExtension` is `extensions.io.modelcontextprotocol/tasks`",
-        note = "add `{X}` to the set (in generic code, require `Has<{X}>`), or check at run time with `.try_with::<{X}>()`",
+        note = "add `{X}` to the set, or check at run time with `.try_with::<{X}>()`; in generic code, require `Has<{X}>` or check with `.try_as::<{X}>()`",
     }
     // The tasks extension always includes cancelling, so `X` can only be missing when it is `tasks.cancel`.
     CancelsTasks<X> = [Has<X>] {

@@ -12,27 +12,28 @@ use super::set::CapabilitySet;
 /// type cannot be generic over its own bound.
 pub trait Bool {
     type Not: Bool;
-    type And<Other: Bool>: Bool;
     type IfSet<Then: CapabilitySet, Else: CapabilitySet>: CapabilitySet;
     type IfAvailability<Then: Availability, Else: Availability>: Availability;
     /// `X` itself if true, and otherwise the first match among the markers that `X` implies.
     type HitOrImplied<X: Capability, Q: Query>: SearchResult;
+    /// The first match in `S` if true, and otherwise `Found`.
+    type FindOr<S: CapabilitySet, Q: Query, Found: SearchResult>: SearchResult;
 }
 
 impl Bool for B1 {
     type Not = B0;
-    type And<Other: Bool> = Other;
     type IfSet<Then: CapabilitySet, Else: CapabilitySet> = Then;
     type IfAvailability<Then: Availability, Else: Availability> = Then;
     type HitOrImplied<X: Capability, Q: Query> = Hit<X>;
+    type FindOr<S: CapabilitySet, Q: Query, Found: SearchResult> = Find<S, Q>;
 }
 
 impl Bool for B0 {
     type Not = B1;
-    type And<Other: Bool> = B0;
     type IfSet<Then: CapabilitySet, Else: CapabilitySet> = Else;
     type IfAvailability<Then: Availability, Else: Availability> = Else;
     type HitOrImplied<X: Capability, Q: Query> = Find<X::Implies, Q>;
+    type FindOr<S: CapabilitySet, Q: Query, Found: SearchResult> = Found;
 }
 
 /// `Less`, `Equal` or `Greater`.

@@ -1,7 +1,9 @@
 //! `Has` and `SubsetOf`.
 
+use typenum::B0;
+
 use super::marker::Capability;
-use super::search::{Find, Hit, SameHash};
+use super::search::{Find, Hit, SameHash, SearchResult};
 use super::set::CapabilitySet;
 use super::tree::{Branch, Empty, Leaf, Pair, Tree};
 
@@ -25,7 +27,7 @@ use super::tree::{Branch, Empty, Leaf, Pair, Tree};
 #[diagnostic::on_unimplemented(
     message = "the capability `{X}` has not been proven here",
     label = "needs `{X}`",
-    note = "add `{X}` to the set (in generic code, require `Has<{X}>`), or check at run time with `.try_with::<{X}>()`"
+    note = "add `{X}` to the set, or check at run time with `.try_with::<{X}>()`; in generic code, require `Has<{X}>` or check with `.try_as::<{X}>()`"
 )]
 pub trait Has<X: Capability>: Proves<X> {}
 
@@ -36,7 +38,8 @@ impl<S: Proves<X>, X: Capability> Has<X> for S {}
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a subset of `{S}`",
     label = "this can only drop capabilities",
-    note = "add what is missing to `{S}`, or on a client or a context check for it at run time with `try_with`"
+    note = "add what is missing to `{S}`, or on a client or a context check for it at run time with `try_with`",
+    note = "if a set is generic, add `where {Self}: SubsetOf<{S}>`, check with `.try_as::<{Self}>()`, or clone a handle that has this set"
 )]
 pub trait SubsetOf<S>: ProvenBy<S> {}
 
@@ -50,7 +53,7 @@ pub trait ProvenBy<S>: CapabilitySet<Tree: AllIn<S>> {}
 impl<T: CapabilitySet<Tree: AllIn<S>>, S> ProvenBy<S> for T {}
 
 /// Holds when a search found exactly the type `X`, and not just a marker with the same hash.
-pub trait Is<X> {}
+pub trait Is<X>: SearchResult<IsMiss = B0> {}
 
 impl<X> Is<X> for Hit<X> {}
 
@@ -60,6 +63,12 @@ pub trait Contains<X: Capability>: CapabilitySet<Tree: Tree<Find<SameHash<X>>: I
 
 #[diagnostic::do_not_recommend]
 impl<S: CapabilitySet, X: Capability> Contains<X> for S where Find<S, SameHash<X>>: Is<X> {}
+
+/// A marker whose parent is `P`. As a supertrait, it lets generic code get `Has<P>` from `Has<Self>`.
+pub trait ChildOf<P>: CapabilitySet<Tree: Tree<Parent = P>> {}
+
+#[diagnostic::do_not_recommend]
+impl<X: Capability<Parent = P>, P> ChildOf<P> for X {}
 
 /// The parent of `X`, or `X` itself if it has none.
 type Up<X> = <<X as CapabilitySet>::Tree as Tree>::Parent;
@@ -81,7 +90,8 @@ pub trait AllIn<S> {}
 
 impl<S> AllIn<S> for Empty {}
 
-impl<S: Contains<X>, X: Capability<Implies: CapabilitySet<Tree: AllIn<S>>>> AllIn<S> for Leaf<X> {}
+// A search finds `X` only at its own leaf, which brings all that `X` implies into `S`.
+impl<S: Contains<X>, X: Capability> AllIn<S> for Leaf<X> {}
 
 impl<S, A: CapabilitySet<Tree: AllIn<S>>, B: CapabilitySet<Tree: AllIn<S>>> AllIn<S> for Pair<A, B> {}
 

@@ -26,6 +26,7 @@
 
 mod aliases;
 pub mod caps;
+mod comparison;
 pub(crate) mod hash;
 pub(crate) mod hash_literal;
 pub(crate) mod marker;

@@ -2,13 +2,13 @@
 
 use std::marker::PhantomData;
 
-use typenum::{B1, U15};
+use typenum::U15;
 
+use super::comparison::{NewestAtLeast, OldestAtMost};
 use super::hash::{Bool, Digit, Order};
 use super::marker::Capability;
-use super::membership::Is;
-use super::revision::{Pin, Revision, Revisions, V2024_11_05};
-use super::search::{Find, Hit, NotOn, SearchResult};
+use super::revision::{Pin, Revision, V2024_11_05};
+use super::search::{Find, NotOn, SearchResult};
 use super::set::CapabilitySet;
 use super::side::Side;
 use super::tree::Tree;
@@ -107,15 +107,16 @@ impl<V: Overlaps<X>, X> Defines<X, ()> for V {}
 pub trait Overlaps<X> {}
 
 #[diagnostic::do_not_recommend]
-impl<V: Revisions, X: Capability> Overlaps<X> for V where
-    Hit<<NotAfter<X::Since, V::Newest> as Bool>::And<NotAfter<V::Oldest, X::Until>>>: Is<B1>
-{
-}
+impl<V: NewestAtLeast<X::Since> + OldestAtMost<X::Until>, X: Capability> Overlaps<X> for V {}
 
 /// A position in the order of revisions: one revision, or [`NotRemoved`], which comes after them all.
 pub trait Point {
     const AT: Option<Revision>;
     type Index: Digit;
+    /// The revision before this one, or `Self` if there is none.
+    type Previous: Point;
+    /// The revision after this one, or `Self` if there is none.
+    type Next: Point;
 }
 
 /// The `Until` of a capability that no revision has removed.
@@ -125,6 +126,8 @@ pub struct NotRemoved;
 impl Point for NotRemoved {
     const AT: Option<Revision> = None;
     type Index = U15;
+    type Previous = Self;
+    type Next = Self;
 }
 
 /// Whether `A` is `B` or comes before it.

@@ -10,10 +10,11 @@ use std::str::FromStr;
 
 use mcp_typestate_common::revision::Revision as CommonRevision;
 use serde::{Deserialize, Serialize};
-use typenum::{B0, B1};
+use typenum::B1;
 
 use super::Sealed;
 use super::aliases::BuiltIn;
+use super::comparison::{BeginsAt, EndsBefore, Inside};
 use super::membership::Is;
 use super::provable::{NotAfter, Point};
 use super::search::Hit;
@@ -59,11 +60,6 @@ macro_rules! revisions {
             #[diagnostic::do_not_recommend]
             impl Sealed for $name {}
 
-            impl Point for $name {
-                const AT: Option<Revision> = Some(Revision::$name);
-                type Index = typenum::$index;
-            }
-
             #[diagnostic::do_not_recommend]
             impl Pin for $name {
                 const REVISION: Revision = Revision::$name;
@@ -75,6 +71,27 @@ macro_rules! revisions {
                 type Newest = Self;
             }
         )*
+
+        points!(V2024_11_05, $($name $index)*);
+    };
+}
+
+/// Implements [`Point`] for each revision of a list, which follows the first one's `Previous`.
+macro_rules! points {
+    (@one $previous:ident, $name:ident $index:ident, $next:ident) => {
+        impl Point for $name {
+            const AT: Option<Revision> = Some(Revision::$name);
+            type Index = typenum::$index;
+            type Previous = $previous;
+            type Next = $next;
+        }
+    };
+    ($previous:ident, $name:ident $index:ident) => {
+        points!(@one $previous, $name $index, $name);
+    };
+    ($previous:ident, $name:ident $index:ident $next:ident $($rest:ident)*) => {
+        points!(@one $previous, $name $index, $next);
+        points!($name, $next $($rest)*);
     };
 }
 
@@ -165,7 +182,7 @@ impl Revisions for DefaultRevisions {
 /// The four revisions whose sessions begin with `initialize`.
 pub type HandshakeRevisions = Between<V2024_11_05, V2025_11_25>;
 
-/// Every revision in this range is older than `R`.
+/// Every revision in this range is older than `R`. As a bound, it implies the same of each later revision.
 #[diagnostic::on_unimplemented(
     message = "this needs a revision before `{R}`, which `{Self}` does not promise",
     label = "pin an older revision with `.revision::<..>()`, or check at run time with `.try_revision::<..>()`"
@@ -175,7 +192,7 @@ pub trait Before<R: Pin>: Revisions + EndsBefore<R> {}
 #[diagnostic::do_not_recommend]
 impl<V: Revisions + EndsBefore<R>, R: Pin> Before<R> for V {}
 
-/// Every revision in this range is `R` or newer.
+/// Every revision in this range is `R` or newer. As a bound, it implies the same of each earlier revision.
 #[diagnostic::on_unimplemented(
     message = "this needs revision `{R}` or newer, which `{Self}` does not promise",
     label = "pin such a revision with `.revision::<..>()`, or check at run time with `.try_revision::<..>()`"
@@ -185,18 +202,26 @@ pub trait Since<R: Pin>: Revisions + BeginsAt<R> {}
 #[diagnostic::do_not_recommend]
 impl<V: Revisions + BeginsAt<R>, R: Pin> Since<R> for V {}
 
-use comparison::{BeginsAt, EndsBefore};
+/// Every revision in this range is also in `W`.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` may have a revision that `{W}` lacks",
+    label = "check at run time with `.try_revision::<{W}>()`; in generic code, require `Within<{W}>`"
+)]
+pub trait Within<W: Revisions>: Revisions + Inside<W> {}
 
-mod comparison {
-    use super::{B0, B1, Hit, Is, NotAfter, Pin, Revisions};
+#[diagnostic::do_not_recommend]
+impl<V: Revisions + Inside<W>, W: Revisions> Within<W> for V {}
 
-    pub trait EndsBefore<R> {}
-
-    impl<V: Revisions, R: Pin> EndsBefore<R> for V where Hit<NotAfter<R, V::Newest>>: Is<B0> {}
-
-    pub trait BeginsAt<R> {}
-
-    impl<V: Revisions, R: Pin> BeginsAt<R> for V where Hit<NotAfter<R, V::Oldest>>: Is<B1> {}
+/// A client, a context or a proof whose type says which of the protocol's two styles was agreed.
+/// Their method `era` gives it.
+///
+/// It covers [`DefaultRevisions`], so a later release adds no variant.
+#[derive(Debug, Clone)]
+pub enum Era<H, S> {
+    /// The session began with `initialize`. The type's revisions are [`HandshakeRevisions`].
+    Handshake(H),
+    /// Each request stands alone. The type's revision is [`V2026_07_28`].
+    Stateless(S),
 }
 
 /// A [`Revisions`] type as a value.

@@ -14,7 +14,7 @@ use super::tree::{Empty, Leaf, Pair, Tree};
 /// |---|---|
 /// | `()` | none |
 /// | a marker | that capability and its parents |
-/// | a tuple of up to twelve sets | their union |
+/// | a tuple of up to sixteen sets | their union |
 /// | a struct with [`#[derive(CapabilitySet)]`](macro@crate::CapabilitySet) | the union of its fields |
 /// | [`Intersection<A, B>`] | those in both |
 ///
@@ -88,11 +88,20 @@ macro_rules! tuples {
     (@tree $first:ident $($rest:ident)*) => { Pair<$first, ($($rest,)*)> };
 }
 
-tuples!(A B C D E F G H I J K L);
+tuples!(A B C D E F G H I J K L M N O P);
 
 /// The capabilities that are in both `A` and `B`.
 #[derive(Debug)]
 pub struct Intersection<A, B>(PhantomData<(A, B)>);
+
+// A derive would require the same of `A` and `B`, which a tool's struct or a named set may not have.
+impl<A, B> Clone for Intersection<A, B> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<A, B> Copy for Intersection<A, B> {}
 
 #[diagnostic::do_not_recommend]
 impl<A: CapabilitySet, B: CapabilitySet> CapabilitySet for Intersection<A, B> {

@@ -63,13 +63,14 @@ impl<X: Capability> Tree for Leaf<X> {
 }
 
 /// A union that is searched from left to right. `B` is not searched when `A` has a match, so
-/// `B` may be a type parameter.
+/// `B` may be a type parameter. `A` may be one too, if a bound says that it has the match.
 pub struct Pair<A, B>(PhantomData<(A, B)>);
 
 impl<A: CapabilitySet, B: CapabilitySet> Tree for Pair<A, B> {
     type SortKey = LowestKey;
     type Parent = Tools;
-    type Find<Q: Query> = <Find<A, Q> as SearchResult>::OrIn<B, Q>;
+    // Not `OrIn`: for a generic `A`, a bound tells the compiler only `IsMiss`.
+    type Find<Q: Query> = <<Find<A, Q> as SearchResult>::IsMiss as Bool>::FindOr<B, Q, Find<A, Q>>;
     type Without<Q: Query> = (Without<A, Q>, Without<B, Q>);
     type Newest = AddedLast<<A::Tree as Tree>::Newest, <B::Tree as Tree>::Newest>;
     type FirstRemoved = RemovedFirst<<A::Tree as Tree>::FirstRemoved, <B::Tree as Tree>::FirstRemoved>;

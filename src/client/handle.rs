@@ -14,7 +14,7 @@ use crate::extension::Extension;
 use crate::negotiation::{ItemKind, Record, Requirement, Scope, Unproven, capabilities};
 use crate::policy::Item;
 use crate::protocol::Implementation;
-use crate::revision::{DefaultRevisions, Revision, Revisions};
+use crate::revision::{DefaultRevisions, Era, HandshakeRevisions, Revision, Revisions, V2026_07_28, Within};
 use crate::{CapabilitySet, Has, Policy, Provable, Role, ServerSide, SubsetOf};
 
 /// A session with a server that is proven to have the capabilities `S`, at a revision in `V`.
@@ -46,6 +46,19 @@ impl<S, V> Client<S, V> {
         Ok(self.retyped())
     }
 
+    /// Checks for the set `T`, and returns a client whose type has exactly that set. Nothing is sent.
+    ///
+    /// Use it where `T` or `S` is generic, as when a host hands a plugin the set that it declares. Like
+    /// [`forget`](Self::forget), it takes nothing away for good.
+    ///
+    /// # Errors
+    ///
+    /// As [`try_with`](Self::try_with).
+    pub fn try_as<T: Provable<ServerSide, V>>(&self) -> Result<Client<T, V>, Unproven> {
+        self.handle.prove(&Requirement::of::<T>())?;
+        Ok(self.retyped())
+    }
+
     /// Checks that the agreed revision is in `W`, and returns a client whose type says so. If the
     /// session is later negotiated into another revision, that client's calls are refused.
     ///
@@ -53,7 +66,20 @@ impl<S, V> Client<S, V> {
     ///
     /// If it is not.
     pub fn try_revision<W: Revisions>(&self) -> Result<Client<S, W>, Unproven> {
-        Ok(Client::new(self.handle.with_revisions(RevisionRange::of::<W>())?))
+        let client = self.with_revisions::<W>();
+        client.handle.prove(&[])?;
+        Ok(client)
+    }
+
+    /// A client whose type has the revisions `W`, which include all of `V`. So a pinned client can join a collection.
+    pub fn widen<W: Revisions>(&self) -> Client<S, W> where V: Within<W> {
+        self.with_revisions()
+    }
+
+    /// A client whose type has the era of the agreed revision, for a `match` with one arm for each. If the
+    /// session is later negotiated into the other era, that client's calls are refused.
+    pub fn era(&self) -> Era<Client<S, HandshakeRevisions>, Client<S, V2026_07_28>> where V: Within<DefaultRevisions> {
+        if self.revision().has_handshake() { Era::Handshake(self.with_revisions()) } else { Era::Stateless(self.with_revisions()) }
     }
 
     /// A client whose type has fewer capabilities. This is free, and `try_with` can undo it: to take
@@ -151,6 +177,11 @@ impl<S, V> Client<S, V> {
     fn retyped<T>(&self) -> Client<T, V> {
         Client::new(Arc::clone(&self.handle))
     }
+
+    /// The gate refuses the new client's calls while the agreed revision is not in `W`.
+    fn with_revisions<W: Revisions>(&self) -> Client<S, W> {
+        Client::new(self.handle.with_revisions(RevisionRange::of::<W>()))
+    }
 }
 
 impl Handle {
@@ -184,9 +215,8 @@ impl Handle {
         })
     }
 
-    fn with_revisions(&self, revisions: RevisionRange) -> Result<Arc<Self>, Unproven> {
-        let handle = self.derive(|scope, _| scope.with_revisions(revisions));
-        handle.prove(&[]).map(|()| handle)
+    fn with_revisions(&self, revisions: RevisionRange) -> Arc<Self> {
+        self.derive(|scope, _| scope.with_revisions(revisions))
     }
 
     /// `requirements` are those of the handle's type, which `policy` must not rule out.

@@ -7,9 +7,11 @@ pub(crate) mod uri;
 
 use serde::Serialize;
 
+use crate::capability::membership::ChildOf;
+use crate::caps::{Prompts, Resources, Tools};
 use crate::protocol::CallToolResult;
 use crate::revision::Pin;
-use crate::{Capability, CapabilitySet, Policy, Provable, ServerSide};
+use crate::{Capability, CapabilitySet, Has, Policy, Provable, ServerSide};
 
 /// A server's lock file as a type: the set of its approved capabilities, tools, prompts and resource
 /// templates. `contract!` implements it.
@@ -30,7 +32,7 @@ pub trait Contract: CapabilitySet + Provable<ServerSide, Self::Revision> {
     message = "`{Self}` is not a tool of a contract",
     label = "pass a tool's struct from a module that `contract!` generated, or call by name with `tools_call`"
 )]
-pub trait TypedTool: Capability + Serialize {
+pub trait TypedTool: Capability + Has<Self> + ChildOf<Tools> + Serialize {
     /// What a successful call gives: a type made from the tool's output schema, or else the whole
     /// [`CallToolResult`].
     type Output: Send + 'static;
@@ -58,14 +60,14 @@ pub trait TypedTaskTool: TypedTool {
     message = "`{Self}` is not a prompt of a contract",
     label = "pass a struct from the `prompts` of a module that `contract!` generated, or fetch by name with `prompts_get`"
 )]
-pub trait TypedPrompt: Capability + Serialize {}
+pub trait TypedPrompt: Capability + Has<Self> + ChildOf<Prompts> + Serialize {}
 
 /// The variables of one resource template of a contract. `contract!` implements it.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a resource template of a contract",
     label = "pass a struct from the `templates` of a module that `contract!` generated, or read a URI with `resources_read`"
 )]
-pub trait TypedTemplate: Capability + Serialize {
+pub trait TypedTemplate: Capability + Has<Self> + ChildOf<Resources> + Serialize {
     /// The template, expanded with these values, each of them percent-encoded.
     fn uri(&self) -> String {
         // A struct of strings always serializes.

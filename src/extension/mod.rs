@@ -43,14 +43,14 @@ use serde::de::DeserializeOwned;
 pub(crate) use message::{params, parse};
 pub(crate) use reserved::is_reserved;
 
-use crate::{Capability, ServerSide};
+use crate::{Capability, Has, ServerSide};
 
 /// A marker for an entry of `extensions` or `experimental`. The derive implements it.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an extension's marker",
     label = "declare one with `#[derive(Capability)]`; the specification's capabilities have methods of their own"
 )]
-pub trait Extension: Capability {
+pub trait Extension: Capability + Has<Self> {
     /// The object that is advertised with it.
     type Settings: Serialize + DeserializeOwned;
 }

@@ -8,7 +8,7 @@ use super::{Effective, NegotiationError, Record, Requirement, Unproven, capabili
 use crate::capability::Invariant;
 use crate::capability::revision::RevisionRange;
 use crate::extension::Extension;
-use crate::revision::{DefaultRevisions, Revision, Revisions};
+use crate::revision::{DefaultRevisions, Era, HandshakeRevisions, Revision, Revisions, V2026_07_28, Within};
 use crate::{Has, Provable, ServerSide, SubsetOf};
 
 /// Evidence that a peer on side `D` advertised `S`, at a revision in `V`, and that a policy allowed it.
@@ -34,6 +34,15 @@ impl<S, V, D> Proof<S, V, D> {
         Ok(self.retyped())
     }
 
+    /// Checks for the set `T`, and returns a proof whose type has exactly that set. Use it where a set is generic.
+    ///
+    /// # Errors
+    ///
+    /// As [`try_with`](Self::try_with).
+    pub fn try_as<T: Provable<D, V>>(&self) -> Result<Proof<T, V, D>, Unproven> {
+        self.try_with::<T>().map(|checked| checked.retyped())
+    }
+
     /// Checks that the agreed revision is in `W`, and returns a proof that says so.
     ///
     /// # Errors
@@ -42,6 +51,16 @@ impl<S, V, D> Proof<S, V, D> {
     pub fn try_revision<W: Revisions>(&self) -> Result<Proof<S, W, D>, Unproven> {
         Effective::of(&self.record).revision(RevisionRange::of::<W>())?;
         Ok(self.retyped())
+    }
+
+    /// A proof whose type has the revisions `W`, which include all of `V`.
+    pub fn widen<W: Revisions>(&self) -> Proof<S, W, D> where V: Within<W> {
+        self.retyped()
+    }
+
+    /// A proof whose type has the era of the agreed revision, for a `match` with one arm for each.
+    pub fn era(&self) -> Era<Proof<S, HandshakeRevisions, D>, Proof<S, V2026_07_28, D>> where V: Within<DefaultRevisions> {
+        if self.revision().has_handshake() { Era::Handshake(self.retyped()) } else { Era::Stateless(self.retyped()) }
     }
 
     /// A proof of a smaller set. Nothing is checked at run time.

@@ -177,6 +177,8 @@ async fn a_handle_that_has_lost_its_revision_in_a_renewal_fails_locally() {
     // A type can be proven again for the new revision. A restriction cannot be undone.
     assert!(restricted.try_revision::<DefaultRevisions>().is_err());
     typed.try_revision::<DefaultRevisions>().unwrap().tools_call("echo", ()).await.unwrap();
+    typed.widen::<DefaultRevisions>().tools_call("echo", ()).await.unwrap();
+    assert!(restricted.widen::<DefaultRevisions>().tools_call("echo", ()).await.is_err());
 }
 
 #[tokio::test(start_paused = true)]

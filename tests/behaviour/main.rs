@@ -18,6 +18,7 @@ mod drift;
 mod extension;
 mod flaws;
 mod gate;
+mod generic;
 mod handshake;
 mod handshake_extensions;
 mod hook;

@@ -29,4 +29,6 @@ done
 for name in filesystem filesystem-2025; do
   lock "$name" -- "$peers/bin/node" "$interop/node_modules/$name/dist/index.js" "$PWD"
 done
+lock filesystem-2025-compatible --accept compatible -- \
+  "$peers/bin/node" "$interop/node_modules/filesystem-2025/dist/index.js" "$PWD"
 lock git -- "$peers/python/bin/python" -m mcp_server_git

@@ -59,8 +59,8 @@ fn has_bound(Marker { ident, wire_name, side, .. }: &Marker) -> TokenStream {
     let message = format!("the {}'s `{wire_name}` capability has not been proven here", side.as_str());
     let label = format!("needs `{ident}`");
     let note = format!(
-        "add `{ident}` to the set (in generic code, require `Has<{ident}>`), \
-         or check at run time with `.try_with::<{ident}>()`"
+        "add `{ident}` to the set, or check at run time with `.try_with::<{ident}>()`; \
+         in generic code, require `Has<{ident}>` or check with `.try_as::<{ident}>()`"
     );
     quote! {
         #[doc = #doc]

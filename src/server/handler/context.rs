@@ -20,7 +20,7 @@ use crate::extension::{self, Extension, ExtensionNotification};
 use crate::negotiation::{HandlerPermit, Record, Requirement, Unproven, capabilities};
 use crate::protocol::method::Method;
 use crate::protocol::{ElicitUrlParams, ListRootsResult, Object, Progress, RawJson, Root, from_peer};
-use crate::revision::{DefaultRevisions, Revision, Revisions};
+use crate::revision::{DefaultRevisions, Era, HandshakeRevisions, Revision, Revisions, V2026_07_28, Within};
 use crate::server::error::HandlerError;
 use crate::server::input::{Input, InputError};
 use crate::server::request::{Request, Sending};
@@ -55,6 +55,15 @@ impl<S, T, V> Context<S, T, V> {
         Ok(self.retyped())
     }
 
+    /// Checks for the set `Needs`, and returns a context whose type has exactly that set. Use it where a set is generic.
+    ///
+    /// # Errors
+    ///
+    /// As [`try_with`](Self::try_with).
+    pub fn try_as<Needs: Provable<ClientSide, V>>(&self) -> Result<Context<Needs, T, V>, Unproven> {
+        self.try_with::<Needs>().map(|checked| checked.retyped())
+    }
+
     /// Checks that the agreed revision is in `W`, and returns a context whose type says so.
     ///
     /// # Errors
@@ -63,6 +72,16 @@ impl<S, T, V> Context<S, T, V> {
     pub fn try_revision<W: Revisions>(&self) -> Result<Context<S, T, W>, Unproven> {
         self.request.client.gate().effective().revision(RevisionRange::of::<W>())?;
         Ok(self.retyped())
+    }
+
+    /// A context whose type has the revisions `W`, which include all of `V`.
+    pub fn widen<W: Revisions>(&self) -> Context<S, T, W> where V: Within<W> {
+        self.retyped()
+    }
+
+    /// A context whose type has the era of the agreed revision, for a `match` with one arm for each.
+    pub fn era(&self) -> Era<Context<S, T, HandshakeRevisions>, Context<S, T, V2026_07_28>> where V: Within<DefaultRevisions> {
+        if self.revision().has_handshake() { Era::Handshake(self.retyped()) } else { Era::Stateless(self.retyped()) }
     }
 
     /// A context whose type has fewer capabilities.

@@ -13,3 +13,5 @@ mod official_clients;
 mod python_server;
 mod support;
 mod task_client;
+#[cfg(feature = "locks")]
+mod upgrade;
