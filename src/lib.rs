@@ -78,6 +78,8 @@ pub use connection::Limits;
 pub use contract::{Contract, TypedPrompt, TypedTaskTool, TypedTemplate, TypedTool};
 #[cfg(any(feature = "client", feature = "server"))]
 pub use error::{Closed, Error};
+#[cfg(feature = "contract")]
+pub use lock::{BrokenConsumer, Consumer};
 pub use lock::{Lock, LockError, LockFile, ProjectLock};
 /// Declares a marker for an entry of `extensions` or `experimental`.
 ///

@@ -4,9 +4,12 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::error::{ContextKind, ErrorKind};
 use clap::{ArgGroup, Args, Parser, Subcommand};
+use mcp_typestate::policy::{Accept, Verdict};
 use mcp_typestate::revision::Revision;
+use serde::de::DeserializeOwned;
 
 use crate::failure::{Failure, Outcome};
 
@@ -19,7 +22,8 @@ use crate::failure::{Failure, Outcome};
 Examples:
   mcp-typestate inspect -- notes-server --stdio
   mcp-typestate lock notes.mcp.lock --allow search -- notes-server
-  mcp-typestate check notes.mcp.lock --config .mcp.json --server notes
+  mcp-typestate check mcp.lock --config .mcp.json
+  mcp-typestate diff released.mcp.lock notes.mcp.lock
   mcp-typestate call search '{\"query\": \"milk\"}' -- notes-server
   mcp-typestate explain handshake.jsonl
 
@@ -41,10 +45,12 @@ pub struct Arguments {
 pub enum Command {
     /// Show what a server advertises, what of it is effective, and why the rest is not
     Inspect(Inspect),
-    /// Write or update a lock file, which pins a server's revision, capabilities and tools
-    Lock(Lock),
+    /// Write or update a lock file, which pins a server's revision, capabilities, tools and prompts
+    Lock(Box<Lock>),
     /// Compare a server with a lock file, and fail if it has drifted
     Check(Check),
+    /// Compare two lock files, and give a verdict on each change
+    Diff(Diff),
     /// Call a tool
     Call(Call),
     /// Say why a feature is off, from a record or a capture of a handshake
@@ -75,16 +81,22 @@ pub struct Inspect {
     pub target: Target,
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[command(
     override_usage = "mcp-typestate lock <FILE> [OPTIONS] <TARGET>",
     after_help = "\
+A new file approves the capabilities, prompts, resource templates and instructions on offer, but no tool.
 An update keeps earlier decisions, and approves nothing new or changed unless told to.
+With --config and no --server, one file locks all the servers, and an item is named as SERVER__NAME.
 
 Examples:
   mcp-typestate lock notes.mcp.lock --allow search --allow add_note -- notes-server
   mcp-typestate lock notes.mcp.lock --allow-all --decline delete_note -- notes-server
-  mcp-typestate lock notes.mcp.lock --revision 2026-07-28 -- notes-server"
+  mcp-typestate lock notes.mcp.lock --accept compatible -- notes-server
+  mcp-typestate lock notes.mcp.lock --client elicitation --allow confirm -- notes-server
+  mcp-typestate lock notes.mcp.lock --exempt tools.search.description -- notes-server
+  mcp-typestate lock notes.mcp.lock --revision 2026-07-28 -- notes-server
+  mcp-typestate lock mcp.lock --config .mcp.json --allow notes__search"
 )]
 pub struct Lock {
     /// The lock file
@@ -104,25 +116,93 @@ pub struct Lock {
     /// Decline this capability and those under it; may be repeated
     #[arg(long, value_name = "PATH")]
     pub decline_capability: Vec<String>,
+    /// Approve this prompt as it is now; may be repeated
+    #[arg(long, value_name = "NAME")]
+    pub allow_prompt: Vec<String>,
+    /// Decline this prompt, or withdraw its approval; may be repeated
+    #[arg(long, value_name = "NAME")]
+    pub decline_prompt: Vec<String>,
+    /// Approve this resource template as it is now; may be repeated
+    #[arg(long, value_name = "URI_TEMPLATE")]
+    pub allow_template: Vec<String>,
+    /// Decline this resource template, or withdraw its approval; may be repeated
+    #[arg(long, value_name = "URI_TEMPLATE")]
+    pub decline_template: Vec<String>,
+    /// Approve the server's instructions as they are now
+    #[arg(long, conflicts_with = "decline_instructions")]
+    pub allow_instructions: bool,
+    /// Decline the server's instructions, or withdraw their approval
+    #[arg(long)]
+    pub decline_instructions: bool,
+    /// Which changes of an approved item leave it usable [default: the file's choice, or exact]
+    #[arg(long, value_name = "CHANGES", value_parser = one_of::<Accept>(["exact", "wording", "compatible"]))]
+    pub accept: Option<Accept>,
+    /// Let the text at this path differ, such as tools.NAME.description; may be repeated
+    #[arg(long, value_name = "PATH")]
+    pub exempt: Vec<String>,
+    /// Remove this exemption; may be repeated
+    #[arg(long, value_name = "PATH")]
+    pub no_exempt: Vec<String>,
+    /// Remove this server from a project's lock; may be repeated
+    #[arg(long, value_name = "NAME")]
+    pub remove_server: Vec<String>,
     #[command(flatten)]
     pub target: Target,
 }
 
 #[derive(Args)]
 #[command(
-    override_usage = "mcp-typestate check <FILE> [OPTIONS] <TARGET>",
+    override_usage = "mcp-typestate check <FILE|FOLDER> [OPTIONS] <TARGET>",
     after_help = "\
-A new tool that is neither approved nor declined is drift.
+Without --fail-on, it fails on whatever the lock does not accept, and so on a new tool that is neither
+approved nor declined. With a folder, it fails on what would break a consumer, which a new tool does not.
 
 Examples:
   mcp-typestate check notes.mcp.lock -- notes-server
-  mcp-typestate check notes.mcp.lock --config .mcp.json --server notes"
+  mcp-typestate check notes.mcp.lock --json --fail-on breaking -- notes-server
+  mcp-typestate check consumers/ -- notes-server
+  mcp-typestate check mcp.lock --config .mcp.json"
 )]
 pub struct Check {
-    /// The lock file, which is only read
+    /// The lock file, or a folder with a *.lock file for each of the server's consumers; it is only read
+    #[arg(value_name = "FILE|FOLDER")]
     pub file: PathBuf,
     #[command(flatten)]
+    pub report: Report,
+    #[command(flatten)]
     pub target: Target,
+}
+
+#[derive(Args)]
+#[command(after_help = "\
+It connects to nothing, and fails only with --fail-on.
+
+Examples:
+  mcp-typestate diff released.mcp.lock notes.mcp.lock
+  mcp-typestate diff --fail-on breaking <(git show main:notes.mcp.lock) notes.mcp.lock")]
+pub struct Diff {
+    /// The earlier lock file
+    pub old: PathBuf,
+    /// The later lock file
+    pub new: PathBuf,
+    #[command(flatten)]
+    pub report: Report,
+}
+
+/// How changes are reported.
+#[derive(Args)]
+#[group(skip)]
+pub struct Report {
+    /// Print the changes as JSON
+    #[arg(long)]
+    pub json: bool,
+    /// Fail on a change with this verdict or a worse one, and on no other; unknown counts as breaking
+    #[arg(
+        long,
+        value_name = "VERDICT",
+        value_parser = one_of::<Verdict>(["wording", "compatible", "new", "sensitive", "unknown", "breaking"])
+    )]
+    pub fail_on: Option<Verdict>,
 }
 
 #[derive(Args)]
@@ -139,7 +219,7 @@ pub struct Call {
     /// Its arguments, as a JSON object
     #[arg(value_name = "JSON")]
     pub arguments: String,
-    /// Refuse a tool that this lock file does not approve as it is now
+    /// Refuse a tool or arguments that this lock file does not approve, and a change that it does not accept
     #[arg(long, value_name = "FILE")]
     pub lock: Option<PathBuf>,
     /// Print the whole result as JSON
@@ -168,6 +248,9 @@ pub struct Target {
     /// Accept only this protocol revision [default: the lock file's, or the newest in common]
     #[arg(long, value_name = "DATE")]
     pub revision: Option<Revision>,
+    /// Declare these capabilities of the client, such as elicitation,roots [default: the lock file's]
+    #[arg(long, value_name = "PATH,...", value_delimiter = ',')]
+    pub client: Option<Vec<String>>,
     /// How long the handshake and each request may take
     #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = seconds)]
     pub timeout: Duration,
@@ -177,7 +260,7 @@ pub struct Target {
     /// A config file of Claude Desktop, Claude Code, VS Code, Cursor, Gemini CLI, Zed or Codex
     #[arg(long, value_name = "FILE", help_heading = "Target")]
     pub config: Option<PathBuf>,
-    /// The entry of that file
+    /// One entry of that file [default: all of them, except for call]
     #[arg(
         long,
         value_name = "NAME",
@@ -198,6 +281,24 @@ pub struct Target {
     pub command: Vec<OsString>,
 }
 
+impl Lock {
+    /// The values of the options that name something of one server.
+    pub fn item_lists(&mut self) -> [&mut Vec<String>; 10] {
+        [
+            &mut self.allow,
+            &mut self.decline,
+            &mut self.allow_capability,
+            &mut self.decline_capability,
+            &mut self.allow_prompt,
+            &mut self.decline_prompt,
+            &mut self.allow_template,
+            &mut self.decline_template,
+            &mut self.exempt,
+            &mut self.no_exempt,
+        ]
+    }
+}
+
 impl Arguments {
     /// Exits if the command line is wrong, or asks for help.
     pub fn read() -> Outcome<Self> {
@@ -211,6 +312,13 @@ impl Arguments {
                 .hint("Put `--` before a server's command, and quotes around JSON and around a header.")
         })
     }
+}
+
+/// Takes one of `names`, which are also what serde calls the variants of `T`.
+fn one_of<T: DeserializeOwned + Clone + Send + Sync + 'static>(
+    names: impl Into<PossibleValuesParser>,
+) -> impl TypedValueParser<Value = T> {
+    names.into().try_map(|name| serde_json::from_value(name.into()))
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {

@@ -1,18 +1,18 @@
 //! Why the command fails, and with which status.
 
-use std::fmt::Display;
+use std::fmt::{self, Display};
 use std::process::ExitCode;
 
 use mcp_typestate::client::ConnectError;
 use mcp_typestate::{Error, LockError};
 
 use crate::config::ConfigError;
-use crate::diagnostics;
+use crate::{diagnostics, text};
 
 pub type Outcome<T = ()> = Result<T, Failure>;
 
 /// A message for standard error, and an exit status.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Failure {
     pub status: Status,
     message: String,
@@ -55,10 +55,25 @@ impl Failure {
         self
     }
 
+    /// Says which of a project's servers it is about.
+    pub fn of_server(self, name: &str) -> Self {
+        Failure { message: format!("{}: {}", text::escaped(name), self.message), ..self }
+    }
+
+    pub fn is_refusal(&self) -> bool {
+        self.status == Status::Refused
+    }
+
     /// Queues the message for standard error, which the caller then flushes.
     pub fn report(self) -> ExitCode {
         diagnostics::error(&self.message);
         ExitCode::from(self.status as u8)
+    }
+}
+
+impl Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
     }
 }
 

@@ -2,13 +2,17 @@
 
 mod args;
 mod capture;
+mod changes;
 mod commands;
+mod declared;
 mod diagnostics;
-mod drift;
 mod failure;
 mod input;
 mod interrupt;
+mod lock_file;
+mod offer;
 mod page;
+mod project;
 mod report;
 mod server;
 mod target;
@@ -18,7 +22,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use args::{Arguments, Command};
-use commands::{call, check, explain, inspect, lock};
+use commands::{call, check, diff, explain, inspect, lock};
 use failure::{Failure, Outcome};
 use mcp_typestate_host::config;
 use page::Page;
@@ -36,15 +40,18 @@ fn main() -> ExitCode {
         Command::Inspect(args) => {
             with_server(args.target.timeout, async |page| inspect::run(args, page).await)
         }
-        Command::Lock(args) => with_server(args.target.timeout, async |page| lock::run(args, page).await),
+        Command::Lock(args) => with_server(args.target.timeout, async |page| lock::run(*args, page).await),
         Command::Check(args) => with_server(args.target.timeout, async |page| check::run(args, page).await),
         Command::Call(args) => with_server(args.target.timeout, async |page| call::run(args, page).await),
-        Command::Explain(args) => {
-            let mut page = Page::default();
-            let outcome = explain::run(&args, &mut page);
-            finish(&page, outcome, Duration::MAX)
-        }
+        Command::Diff(args) => offline(|page| diff::run(&args, page)),
+        Command::Explain(args) => offline(|page| explain::run(&args, page)),
     }
+}
+
+fn offline(command: impl FnOnce(&mut Page) -> Outcome) -> ExitCode {
+    let mut page = Page::default();
+    let outcome = command(&mut page);
+    finish(&page, outcome, Duration::MAX)
 }
 
 /// Runs a command that connects to a server, and ends that server if a signal comes.

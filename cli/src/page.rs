@@ -32,6 +32,18 @@ impl Page {
         let _ = writeln!(self.0, "{style}{}{style:#}", text::escaped(&line.to_string()));
     }
 
+    /// One line, whose pieces each have a style and are separated by spaces.
+    pub fn words(&mut self, pieces: impl IntoIterator<Item = (Style, String)>) {
+        let pieces =
+            pieces.into_iter().map(|(style, piece)| format!("{style}{}{style:#}", text::escaped(&piece)));
+        let _ = writeln!(self.0, "{}", pieces.collect::<Vec<_>>().join(" "));
+    }
+
+    /// A line that GitHub Actions is meant to obey. The caller has escaped what it quotes.
+    pub fn workflow_command(&mut self, line: &str) {
+        let _ = writeln!(self.0, "{line}");
+    }
+
     /// Ends a paragraph, if one has begun.
     pub fn gap(&mut self) {
         if !self.0.is_empty() && !self.0.ends_with("\n\n") {

@@ -19,14 +19,20 @@ const META_CAPABILITIES: &str = "io.modelcontextprotocol/clientCapabilities";
 
 /// Who the peer is, and a table for its capabilities and for each kind of item that it listed.
 pub fn show(page: &mut Page, record: &Record) {
+    show_titled(page, &title(record), record);
+}
+
+pub fn show_titled(page: &mut Page, title: &str, record: &Record) {
     page.gap();
-    page.styled(BOLD, title(record));
+    page.styled(BOLD, title);
     let Some(revision) = record.decision.revision else { return };
-    let Decision { tools, prompts, .. } = &record.decision;
+    let Decision { tools, prompts, templates, withheld_instructions, .. } = &record.decision;
     let tables = [
         ("CAPABILITY", capabilities(record, revision)),
         ("TOOL", items(record, ItemKind::Tool, tools)),
         ("PROMPT", items(record, ItemKind::Prompt, prompts)),
+        ("TEMPLATE", items(record, ItemKind::Template, templates)),
+        ("TEXT", rows([], withheld_instructions.as_slice())),
     ];
     for (kind, rows) in tables.into_iter().filter(|(_, rows)| !rows.is_empty()) {
         let heading = [kind, "ADVERTISED", "SUPPORTED", "ALLOWED", "EFFECTIVE", "REASON"];

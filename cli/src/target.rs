@@ -10,7 +10,7 @@ use crate::{args, input};
 
 pub fn resolve(target: &args::Target) -> Outcome<Entry> {
     let mut entry = match (&target.config, &target.url, target.command.split_first()) {
-        (Some(path), ..) => read_config(path, target.server.as_deref())?,
+        (Some(path), ..) => read_entry(path, target.server.as_deref())?,
         (_, Some(url), _) => Address::Endpoint(Endpoint::new(url)).into(),
         (.., Some((name, arguments))) => Address::Program(Program::new(name, arguments)).into(),
         (None, None, None) => {
@@ -39,16 +39,35 @@ pub fn transport(address: &Address) -> Target {
     }
 }
 
-fn read_config(path: &Path, server: Option<&str>) -> Outcome<Entry> {
-    let text = input::read(path).map_err(|error| ConfigError::unusable(path, error))?;
-    let environment = Environment::of_this_process().map_err(|error| {
-        Failure::usage(format!("the current folder cannot be used: {error}; go to another"))
-    })?;
-    let config = Config::parse(path, &text, &environment)?;
+/// Each server that the config file turns on, by name.
+pub fn resolve_all(path: &Path) -> Outcome<Vec<(String, Outcome<Entry>)>> {
+    let config = read_config(path)?;
+    let names = config.servers()?;
+    if names.is_empty() {
+        let (path, servers) = (path.display(), config.describe_servers()?);
+        return Err(Failure::usage(format!("the config file {path} turns no server on; {servers}")));
+    }
+    Ok(names.into_iter().map(|name| (name.to_owned(), entry(&config, name))).collect())
+}
+
+fn read_entry(path: &Path, server: Option<&str>) -> Outcome<Entry> {
+    let config = read_config(path)?;
     let Some(name) = server else {
         let (path, servers) = (path.display(), config.describe_servers()?);
         return Err(Failure::usage(format!("the config file {path} needs `--server NAME`; {servers}")));
     };
+    entry(&config, name)
+}
+
+fn read_config(path: &Path) -> Outcome<Config> {
+    let text = input::read(path).map_err(|error| ConfigError::unusable(path, error))?;
+    let environment = Environment::of_this_process().map_err(|error| {
+        Failure::usage(format!("the current folder cannot be used: {error}; go to another"))
+    })?;
+    Ok(Config::parse(path, &text, &environment)?)
+}
+
+fn entry(config: &Config, name: &str) -> Outcome<Entry> {
     let entry = config.entry(name)?;
     if let Address::Endpoint(endpoint) = &entry.address {
         endpoint.http().validate().map_err(|mistake| config.error_in(name, mistake))?;

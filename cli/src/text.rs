@@ -1,12 +1,16 @@
-//! Escapes a peer's text, so that a terminal does not obey control characters in it.
+//! Escapes a peer's text, so that neither a terminal nor a CI runner obeys what is in it.
 
 use std::fmt::Write;
 
+use mcp_typestate::negotiation::ItemKind;
 use serde::Serialize;
 
 /// One line, with every control or invisible character escaped. It is for names, and for text under review.
+///
+/// So is what GitHub Actions would take for a command: `::` at the start of a line, and `##[` anywhere.
 pub fn escaped(text: &str) -> String {
-    escape(text, is_visible)
+    let line = escape(text, is_visible).replace("##[", r"##\u{5b}");
+    if line.trim_start().starts_with("::") { line.replacen(':', r"\u{3a}", 1) } else { line }
 }
 
 /// As [`escaped`], for a line that is read as prose. Tabs, wide spaces and combining marks stay, since
@@ -30,7 +34,20 @@ pub fn json(value: &impl Serialize) -> serde_json::Result<String> {
             _ => c.encode_utf16(&mut [0; 2]).iter().for_each(|unit| _ = write!(escaped, "\\u{unit:04x}")),
         }
     }
-    Ok(escaped)
+    Ok(escaped.replace("##[", r"##\u005b"))
+}
+
+/// `word` in a command that the user may paste into a shell.
+pub fn shell_word(word: &str) -> String {
+    if !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "_-./:@".contains(c)) {
+        return word.to_owned();
+    }
+    format!("'{}'", escaped(word).replace('\'', r"'\''"))
+}
+
+/// Such as "tool `search`". A server has only one text of instructions, which needs no name.
+pub fn item(kind: ItemKind, name: &str) -> String {
+    if kind == ItemKind::Instructions { kind.to_string() } else { format!("{kind} `{name}`") }
 }
 
 /// Each name in backticks, or "none".

@@ -1,29 +1,36 @@
 //! Lock files, which pin one server as it was when it was reviewed.
 
+mod approval;
+#[cfg(feature = "contract")]
+mod consumer;
+mod drift;
 mod error;
+mod exemptions;
 #[cfg(feature = "contract")]
 mod file;
 mod format;
+mod order;
 mod policy;
 mod project;
+mod sections;
 mod settings;
+mod update;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use mcp_typestate_common::lock::Additions;
 
+#[cfg(feature = "contract")]
+pub use consumer::{BrokenConsumer, Consumer};
 pub use error::LockError;
 pub use project::{LockFile, ProjectLock};
 
-use crate::Role;
-use crate::capability::path::{ancestors, is_extension, revisions};
-use crate::negotiation::{Change, Drift, ItemKind, Record};
 use crate::policy::{Definition, Item};
 use crate::protocol::{Prompt, ResourceTemplate, Tool};
 use crate::revision::Revision;
 
-/// One server's revision, its approved capabilities, the whole definition of each approved tool, and
-/// the names of what was seen and declined.
+/// One server's revision, its approved capabilities and instructions, the whole definition of each approved
+/// tool, prompt and resource template, and the names of what was seen and declined.
 ///
 /// The `mcp-typestate lock` command writes these files, and `contract!` turns one into types.
 ///
@@ -56,105 +63,6 @@ pub struct Lock {
 }
 
 impl Lock {
-    /// Pins the server of a live `record`, with all its effective capabilities. Each tool is
-    /// approved or declined as `approve` says. `None` if no revision was agreed.
-    pub fn new(record: &Record, approve: impl FnMut(&Tool) -> bool) -> Option<Self> {
-        let mut lock = Lock {
-            server: None,
-            revision: record.decision.revision?,
-            capabilities: record.decision.effective.clone(),
-            declined_capabilities: BTreeSet::new(),
-            tools: BTreeMap::new(),
-            declined_tools: BTreeSet::new(),
-            additions: None,
-        };
-        lock.update(record, approve);
-        Some(lock)
-    }
-
-    /// Updates the lock from a live `record`, and pins that record's revision.
-    ///
-    /// `approve` is asked about each tool that is not approved in its current form. If it says no, a new
-    /// tool is declined, and a changed one keeps its old definition and so stays withheld. New
-    /// capabilities are declined. What the server no longer has stays until it is declined,
-    /// except for a capability that the revision does not have, and for an extension that the server
-    /// does not offer in the handshake to which the lock moves.
-    pub fn update(&mut self, record: &Record, mut approve: impl FnMut(&Tool) -> bool) {
-        self.server.clone_from(&record.server.name);
-        let had_handshake = self.revision.has_handshake();
-        self.revision = record.decision.revision.unwrap_or(self.revision);
-        let moves_to_handshake = self.revision.has_handshake() && !had_handshake;
-        let offered = record.offered_capabilities();
-        self.capabilities.retain(|name| {
-            let is_left_behind = moves_to_handshake && is_extension(name) && !offered.contains(name);
-            let revisions = revisions(Role::Server, name);
-            !is_left_behind && revisions.is_some_and(|revisions| revisions.contains(self.revision))
-        });
-        self.declined_capabilities.extend(offered.difference(&self.capabilities).cloned());
-        let unapproved = record.listed.ambiguous_tools.iter().filter(|name| !self.tools.contains_key(*name));
-        self.declined_tools.extend(unapproved.cloned());
-        for (name, live) in record.listed.tools.iter().flatten() {
-            if self.tools.get(name) != Some(live) && live.tool().is_some_and(|tool| approve(tool)) {
-                self.declined_tools.remove(name);
-                self.tools.insert(name.clone(), live.clone());
-            } else if !self.tools.contains_key(name) {
-                self.declined_tools.insert(name.clone());
-            }
-        }
-    }
-
-    /// Withdraws the approval of a tool.
-    pub fn decline_tool(&mut self, name: &str) {
-        self.tools.remove(name);
-        self.declined_tools.insert(name.to_owned());
-    }
-
-    /// Approves a capability that was declined, with its parents. Returns whether it was declined.
-    pub fn approve_capability(&mut self, path: &str) -> bool {
-        let was_declined = self.declined_capabilities.contains(path);
-        for path in ancestors(path).chain([path]).filter(|_| was_declined) {
-            self.declined_capabilities.remove(path);
-            self.capabilities.insert(path.to_owned());
-        }
-        was_declined
-    }
-
-    /// Withdraws the approval of a capability and its children. Returns whether it was approved.
-    pub fn decline_capability(&mut self, path: &str) -> bool {
-        let is_under = |name: &String| name == path || ancestors(name).any(|above| above == path);
-        let (declined, kept): (BTreeSet<_>, _) =
-            std::mem::take(&mut self.capabilities).into_iter().partition(is_under);
-        self.capabilities = kept;
-        let was_approved = !declined.is_empty();
-        self.declined_capabilities.extend(declined);
-        was_approved
-    }
-
-    /// How the server of `record` differs from this lock. A declined item does not count as drift.
-    ///
-    /// In a handshake, a lock that approves no extension counts as declining them all.
-    pub fn drift(&self, record: &Record) -> Vec<Drift> {
-        let mut found = Drift::of_revision(Some(self.revision), record);
-        if let Some(agreed) = record.decision.revision {
-            let mut offered = record.offered_capabilities();
-            // Such a lock may have been written when a handshake had no extensions to decline.
-            if agreed.has_handshake() && !self.capabilities().any(is_extension) {
-                offered.retain(|name| !is_extension(name));
-            }
-            found.extend(Drift::of_names(ItemKind::Capability, &self.capabilities, &offered, record));
-            found.extend(Drift::of_items(ItemKind::Tool, &self.tools, record));
-        }
-        found.retain(|drift| {
-            let declined =
-                if drift.kind == ItemKind::Tool { &self.declined_tools } else { &self.declined_capabilities };
-            drift.change != Change::Appeared || !declined.contains(&drift.name)
-        });
-        for drift in &mut found {
-            drift.usable = false;
-        }
-        found
-    }
-
     /// The `lockVersion` of its file. Version 1 pins no prompts, resource templates or instructions, and
     /// has no settings.
     pub fn version(&self) -> u64 {

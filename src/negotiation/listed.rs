@@ -99,7 +99,6 @@ impl Listed {
     }
 
     /// Whether it has all that a lock of version 2 pins, besides the tools.
-    #[allow(dead_code)]
     pub(crate) fn is_survey(&self) -> bool {
         self.instructions().is_some() && self.prompt_definitions.is_some() && self.templates.is_some()
     }

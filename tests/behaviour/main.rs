@@ -25,6 +25,8 @@ mod hook;
 mod inputs;
 mod listing;
 mod lock;
+mod lock_order;
+mod lock_version_2;
 mod model;
 mod negotiation;
 mod policy;

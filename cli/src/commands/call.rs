@@ -1,14 +1,14 @@
 //! `call`: one tool call, through the same gate as an application's.
 
 use mcp_typestate::caps::Tools;
-use mcp_typestate::negotiation::{ItemKind, Record};
+use mcp_typestate::negotiation::{ItemKind, Reason, Record};
 use mcp_typestate::protocol::{CallToolResult, RawJson, RpcError};
 use mcp_typestate::{Client, Error};
 
 use crate::failure::{Failure, Outcome};
 use crate::page::Page;
 use crate::server::{self, Server};
-use crate::{args, text};
+use crate::{args, lock_file, text};
 
 pub async fn run(arguments: args::Call, page: &mut Page) -> Outcome {
     let object = parse(&arguments.arguments)?;
@@ -17,9 +17,10 @@ pub async fn run(arguments: args::Call, page: &mut Page) -> Outcome {
         return Err(Failure::refused(format!("the config file leaves out the tool `{}`", arguments.tool))
             .hint("Nothing was sent. To call the tool, include it in that file."));
     }
-    let policy =
-        super::policy(arguments.lock.as_deref(), arguments.target.revision, server.tool_filter()).await?;
-    let client = server.connect(policy).await.map_err(|error| Failure::from(&error))?;
+    let lock = lock_file::read_option(arguments.lock.as_deref(), &arguments.target).await?;
+    let policy = super::policy(lock.as_ref(), arguments.target.revision, server.tool_filter());
+    let connected = server.connect(policy, &server.declared(lock.as_ref())).await;
+    let client = connected.map_err(|error| Failure::from(&error))?;
     if arguments.lock.is_none() {
         server.wait_for_tools(&client, &[&arguments.tool]).await;
     }
@@ -61,6 +62,10 @@ fn explained(error: Error, record: &Record) -> Failure {
         (_, Some(refusal)) if record.listed.tool(&refusal.name).is_none() => {
             let usable = text::names(record.decision.tools.allowed.iter().map(String::as_str));
             format!("Nothing was sent. The tools that can be called: {usable}.")
+        }
+        (_, Some(refusal)) if refusal.reason == Reason::ArgumentsNotApproved => {
+            "Nothing was sent. Correct the arguments, or review the tool and approve it as it is now."
+                .to_owned()
         }
         (_, Some(_)) => {
             "Nothing was sent. Review the tool, and approve it with `mcp-typestate lock FILE --allow NAME`."

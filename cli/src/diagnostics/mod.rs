@@ -28,16 +28,37 @@ static REDACTOR: Mutex<Redactor> = Mutex::new(Redactor::new());
 /// The warnings that have been shown. The library both logs and records some, and each is shown once.
 static WARNINGS: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
 
+tokio::task_local! {
+    /// The name of the server that is being worked on, if there are several.
+    static SERVER: String;
+}
+
+/// Puts a server's `name` before each warning of `work`.
+pub async fn about_server<T>(name: &str, work: impl Future<Output = T>) -> T {
+    SERVER.scope(name.to_owned(), work).await
+}
+
+/// As [`about_server`], for work that does not wait.
+pub fn about_server_now<T>(name: &str, work: impl FnOnce() -> T) -> T {
+    SERVER.sync_scope(name.to_owned(), work)
+}
+
 pub fn error(message: &str) {
     let lines: Vec<_> = redact(message).split('\n').map(text::escaped).collect();
     print(RED.bold(), "error", &lines.join("\n"));
 }
 
 pub fn warning(message: &str) {
+    let message = SERVER.try_with(|name| format!("{name}: {message}")).unwrap_or_else(|_| message.to_owned());
     let mut shown = lock(&WARNINGS);
-    if shown.len() < MAX_WARNINGS && shown.insert(message.to_owned()) {
-        print(YELLOW.bold(), "warning", &text::escaped(&redact(message)));
+    if shown.len() < MAX_WARNINGS && shown.insert(message.clone()) {
+        print(YELLOW.bold(), "warning", &text::escaped(&redact(&message)));
     }
+}
+
+/// A line that GitHub Actions is meant to obey. The caller has redacted and escaped what it quotes.
+pub fn workflow_command(line: &str) {
+    stderr::write(&format!("{line}\n"));
 }
 
 /// Redacts the secrets of `entry` from all later messages. A server that fails often repeats them.

@@ -81,7 +81,7 @@ fn an_unknown_server_lists_the_known_ones() {
     let project = Project::new();
     project.write("host.json", clean());
     project.run("inspect --config host.json --server trakcer").exits(2).complains("`other`, `tracker`");
-    project.run("inspect --config host.json").exits(2).complains("needs `--server NAME`");
+    project.run("call x {} --config host.json").exits(2).complains("needs `--server NAME`");
 }
 
 fn a_secret_that_the_server_repeats_is_hidden() {

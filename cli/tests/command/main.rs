@@ -10,6 +10,7 @@ macro_rules! trials {
 }
 
 mod call;
+mod changes;
 mod config;
 mod explain;
 mod hosts;
@@ -17,8 +18,10 @@ mod http;
 mod inspect;
 mod late_tools;
 mod lock;
+mod lock_version_2;
 mod lock_writing;
 mod process;
+mod project;
 mod restrictions;
 mod scripted;
 mod secrets;
@@ -34,6 +37,7 @@ fn main() -> ExitCode {
     }
     let modules = [
         call::trials,
+        changes::trials,
         config::trials,
         explain::trials,
         hosts::trials,
@@ -41,8 +45,10 @@ fn main() -> ExitCode {
         inspect::trials,
         late_tools::trials,
         lock::trials,
+        lock_version_2::trials,
         lock_writing::trials,
         process::trials,
+        project::trials,
         restrictions::trials,
         secrets::trials,
     ];

@@ -40,6 +40,12 @@ pub fn serve() -> ExitCode {
     for line in io::stdin().lines().map(Result::unwrap) {
         writeln!(wire, "{line}").unwrap();
         let request: Value = serde_json::from_str(&line).unwrap();
+        // The script's `asking` tools are listed only to a client that can be asked.
+        if request["params"]["capabilities"]["elicitation"].is_object()
+            && let Value::Array(asking) = script["asking"].take()
+        {
+            script["tools"].as_array_mut().unwrap().extend(asking);
+        }
         if let (Some(id), Some(mut reply)) = (request.get("id"), answer(&script, &request)) {
             (reply["jsonrpc"], reply["id"]) = ("2.0".into(), id.clone());
             println!("{reply}");
@@ -65,7 +71,7 @@ pub fn answer(script: &Value, request: &Value) -> Option<Value> {
     let (revisions, asked) = (script["revisions"].as_array().unwrap(), &request["params"]["protocolVersion"]);
     let newest_with_handshake = revisions.iter().rfind(|revision| *revision != "2026-07-28");
     let info = json!({"name": script["name"], "version": "1.0"});
-    let result = match method {
+    let mut result = match method {
         "initialize" if newest_with_handshake.is_some() => json!({
             "protocolVersion": revisions.iter().find(|known| *known == asked).or(newest_with_handshake),
             "capabilities": script["capabilities"],
@@ -77,10 +83,17 @@ pub fn answer(script: &Value, request: &Value) -> Option<Value> {
             "_meta": {"io.modelcontextprotocol/serverInfo": info},
         }),
         "tools/list" => json!({"tools": script["tools"]}),
+        "prompts/list" if script["prompts"].is_array() => json!({"prompts": script["prompts"]}),
+        "resources/templates/list" if script["templates"].is_array() => {
+            json!({"resourceTemplates": script["templates"]})
+        }
         "tools/call" => {
             json!({"content": [{"type": "text", "text": format!("ran {}", request["params"]["name"])}]})
         }
         _ => return Some(json!({"error": {"code": -32601, "message": "Method not found"}})),
     };
+    if result.get("capabilities").is_some() && script["instructions"].is_string() {
+        result["instructions"] = script["instructions"].clone();
+    }
     Some(json!({"result": result}))
 }

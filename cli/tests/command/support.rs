@@ -81,7 +81,7 @@ impl Project {
     pub fn command<'a>(&self, arguments: impl IntoIterator<Item = &'a str>) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_mcp-typestate"));
         command.args(arguments).current_dir(self.folder.path()).env_remove("CLICOLOR_FORCE");
-        command.env("NO_PROXY", "127.0.0.1");
+        command.env("NO_PROXY", "127.0.0.1").env_remove("GITHUB_ACTIONS");
         command
     }
 

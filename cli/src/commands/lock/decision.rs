@@ -3,13 +3,14 @@
 use std::collections::BTreeSet;
 
 use mcp_typestate::Lock;
-use mcp_typestate::negotiation::{ItemKind, Record};
+use mcp_typestate::negotiation::ItemKind;
 use mcp_typestate::protocol::Tool;
 
-use super::names::Names;
+use super::names::{KINDS, Names};
+use super::survey::Survey;
 use crate::config::ToolFilter;
 use crate::failure::{Failure, Outcome};
-use crate::{args, text};
+use crate::{args, offer, text};
 
 /// Refuses options that contradict each other or the config file.
 pub fn refuse_contradictions(arguments: &args::Lock, filter: &ToolFilter) -> Outcome {
@@ -18,112 +19,94 @@ pub fn refuse_contradictions(arguments: &args::Lock, filter: &ToolFilter) -> Out
             "the config file leaves out the tool `{name}`; include it there first"
         )));
     }
-    let tool = arguments.allow.iter().find(|name| arguments.decline.contains(name));
-    let capability = arguments.allow_capability.iter().find(|path| {
+    if let Some(path) = arguments.exempt.iter().find(|path| arguments.no_exempt.contains(path)) {
+        return Err(Failure::usage(format!("`{path}` is both exempt and not; choose one")));
+    }
+    let item = KINDS.into_iter().find_map(|kind| {
+        let asked = Names::asked(arguments, kind);
+        asked.approved.intersection(&asked.declined).next().copied()
+    });
+    let needed = [(&arguments.allow_prompt, "prompts"), (&arguments.allow_template, "resources")];
+    let needed = needed.into_iter().filter(|(names, _)| !names.is_empty()).map(|(_, path)| path);
+    let capability = arguments.allow_capability.iter().map(String::as_str).chain(needed).find(|path| {
         let is_at_or_under = |parent| format!("{path}.").starts_with(&format!("{parent}."));
         arguments.decline_capability.iter().any(is_at_or_under)
     });
-    match tool.or(capability) {
+    match item.or(capability) {
         Some(name) => Err(Failure::usage(format!("`{name}` is both allowed and declined; choose one"))),
         None => Ok(()),
     }
 }
 
 /// The lock that results from applying the options to `before`.
-///
-/// `record` was made under a policy that allows everything, so what is effective is what is on offer.
-pub fn decide(
-    arguments: &args::Lock,
-    filter: &ToolFilter,
-    before: Option<&Lock>,
-    record: &Record,
-) -> Outcome<Lock> {
-    let tools: BTreeSet<_> = record.listed.tool_digests().map(|(name, _)| name).collect();
-    let capabilities: BTreeSet<_> = record.decision.effective.iter().map(String::as_str).collect();
-    require_known(&arguments.allow, ItemKind::Tool, &tools)?;
-    require_known(&arguments.allow_capability, ItemKind::Capability, &capabilities)?;
-    // What has gone from the server can still be declined.
-    let (locked_tools, locked_capabilities) = (Names::tools(before), Names::capabilities(before));
-    require_known(&arguments.decline, ItemKind::Tool, &(&tools | &locked_tools.all()))?;
-    require_known(
-        &arguments.decline_capability,
-        ItemKind::Capability,
-        &(&capabilities | &locked_capabilities.all()),
-    )?;
-
-    let approve = |tool: &Tool| {
-        filter.allows(&tool.name) && (arguments.allow_all || arguments.allow.contains(&tool.name))
-    };
-    let mut lock = match before.filter(|_| !arguments.allow_all).cloned() {
-        Some(mut lock) => {
-            lock.update(record, approve);
-            lock
-        }
-        None => Lock::new(record, approve).ok_or_else(|| Failure::refused("no revision was agreed"))?,
-    };
-    if !arguments.allow.is_empty() {
-        lock.approve_capability("tools");
+pub fn decide(arguments: &args::Lock, before: Option<&Lock>, survey: &Survey) -> Outcome<Lock> {
+    let Survey { record, declared, filter } = survey;
+    let no_revision = || Failure::refused("no revision was agreed");
+    let offered = offer::everything(record).ok_or_else(no_revision)?;
+    for kind in KINDS {
+        let (asked, offered) = (Names::asked(arguments, kind), Names::of(Some(&offered), kind));
+        require_known(&asked.approved, kind, &offered.approved)?;
+        // What has gone from the server can still be declined.
+        require_known(&asked.declined, kind, &(&offered.all() | &Names::of(before, kind).all()))?;
     }
-    arguments.allow_capability.iter().for_each(|path| _ = lock.approve_capability(path));
-    arguments.decline_capability.iter().for_each(|path| _ = lock.decline_capability(path));
-    arguments.decline.iter().for_each(|name| lock.decline_tool(name));
 
+    let approve = |tool: &Tool| arguments.allow_all && filter.allows(&tool.name);
+    let mut lock = before.cloned().or_else(|| Lock::new(record, approve)).ok_or_else(no_revision)?;
+    // Before the approvals, because exempt text is not approved again.
+    remove_exemptions(&mut lock, &arguments.no_exempt)?;
+    if arguments.allow_all {
+        lock.reset(record, approve);
+    } else {
+        lock.update(record, approve);
+    }
+    for kind in KINDS {
+        Names::asked(arguments, kind)
+            .approved
+            .into_iter()
+            .try_for_each(|name| lock.approve(kind, name, record))?;
+    }
+    for kind in KINDS {
+        Names::asked(arguments, kind).declined.into_iter().try_for_each(|name| lock.decline(kind, name))?;
+    }
     if lock.tools().next().is_some() && !lock.capabilities().any(|path| path == "tools") {
-        let approved = text::names(lock.tools().map(|tool| tool.name.as_str()));
+        let approved = text::names(lock.approved(ItemKind::Tool));
         return Err(Failure::usage(format!(
             "approved tools need the capability `tools`; allow it, or decline these too: {approved}"
         )));
     }
+
+    lock.set_accept(arguments.accept.unwrap_or(lock.accept()))?;
+    // Another run may have chosen them since this one read the file.
+    if arguments.target.client.is_some() {
+        lock.set_client_capabilities(declared)?;
+    }
+    if !arguments.exempt.is_empty() {
+        let kept: Vec<_> = lock.exemptions().map(str::to_owned).collect();
+        lock.set_exemptions(kept.iter().chain(&arguments.exempt))?;
+    }
     Ok(lock)
 }
 
-fn require_known(asked: &[String], kind: ItemKind, known: &BTreeSet<&str>) -> Outcome {
-    let unknown: Vec<_> = asked.iter().map(String::as_str).filter(|name| !known.contains(name)).collect();
+fn remove_exemptions(lock: &mut Lock, removed: &[String]) -> Outcome {
+    let mut exempt: BTreeSet<_> = lock.exemptions().map(str::to_owned).collect();
+    if let Some(path) = removed.iter().find(|path| !exempt.contains(*path)) {
+        let known = text::names(lock.exemptions());
+        return Err(Failure::usage(format!("`{path}` is not exempt; choose from: {known}")));
+    }
+    exempt.retain(|path| !removed.contains(path));
+    if removed.is_empty() { Ok(()) } else { Ok(lock.set_exemptions(exempt)?) }
+}
+
+fn require_known(asked: &BTreeSet<&str>, kind: ItemKind, known: &BTreeSet<&str>) -> Outcome {
+    let unknown = asked - known;
     if unknown.is_empty() {
         return Ok(());
     }
-    let has_comma = unknown.iter().any(|name| name.contains(','));
+    if kind == ItemKind::Instructions {
+        return Err(Failure::usage("the server offers no instructions"));
+    }
+    let has_comma = kind != ItemKind::Template && unknown.iter().any(|name| name.contains(','));
     let (unknown, known) = (text::names(unknown), text::names(known.iter().copied()));
     let failure = Failure::usage(format!("the server offers no {kind} {unknown}; choose from: {known}"));
     Err(if has_comma { failure.hint("Repeat the option for each name.") } else { failure })
-}
-
-/// Refuses `after` if it would undo what another run decided between `at_start` and `current`. Our user
-/// cannot have seen that decision.
-pub fn refuse_undoing(
-    arguments: &args::Lock,
-    at_start: Option<&Lock>,
-    current: Option<&Lock>,
-    after: &Lock,
-) -> Outcome {
-    let conflict = |change: String| {
-        let file = arguments.file.display();
-        Err(Failure::usage(format!(
-            "another run has just {change} in {file}; review that, and run this again"
-        )))
-    };
-    if let Some(revision) = current.map(Lock::revision)
-        && at_start.map(Lock::revision) != Some(revision)
-        && after.revision() != revision
-    {
-        return conflict(format!("locked revision {revision}"));
-    }
-    let locks = [at_start, current, Some(after)];
-    for (kind, [at_start, current, after]) in
-        [(ItemKind::Tool, locks.map(Names::tools)), (ItemKind::Capability, locks.map(Names::capabilities))]
-    {
-        // A run declines every new tool that it does not approve, and `--allow NAME` may override that default.
-        let was_decided = |name: &&&str| arguments.allow_all || at_start.approved.contains(**name);
-        let mut declined = current.declined.difference(&at_start.declined).filter(was_decided);
-        if let Some(name) = declined.find(|name| after.approved.contains(**name)) {
-            return conflict(format!("declined the {kind} `{name}`"));
-        }
-        // `--allow-all` drops what the server did not offer to this run.
-        let kept = after.all();
-        let mut decided = current.all().into_iter().filter(|name| !at_start.approved.contains(name));
-        if let Some(name) = decided.find(|name| !at_start.declined.contains(name) && !kept.contains(name)) {
-            return conflict(format!("recorded the {kind} `{name}`"));
-        }
-    }
-    Ok(())
 }

@@ -1,67 +1,76 @@
 //! `lock`: writes down what has been approved and declined.
 
+mod conflict;
 mod decision;
 mod exclusive;
 mod names;
+mod project;
 mod summary;
+mod survey;
 
-use std::path::Path;
+use mcp_typestate::{Lock, LockFile};
 
-use mcp_typestate::{Lock, Policy};
+pub use names::{exemption_for, options_for};
 
 use crate::failure::{Failure, Outcome};
 use crate::page::{BOLD, Page};
-use crate::server::{self, Server};
-use crate::{args, report, text};
+use crate::project::Project;
+use crate::server::Server;
+use crate::{args, lock_file, report};
 
 pub async fn run(arguments: args::Lock, page: &mut Page) -> Outcome {
+    if let Some(project) = Project::of(&arguments.target).await? {
+        return project::run(&arguments, &project, page).await;
+    }
+    if !arguments.remove_server.is_empty() {
+        return Err(Failure::usage("`--remove-server` needs `--config FILE` with no `--server`"));
+    }
     let server = Server::new(&arguments.target).await?;
     decision::refuse_contradictions(&arguments, server.tool_filter())?;
-    let at_start = read_if_present(&arguments.file).await?;
-    let locked = at_start.as_ref().map(Lock::revision).filter(|_| arguments.target.revision.is_none());
-    let policy = arguments.target.revision.or(locked).into_iter().fold(Policy::allow_all(), Policy::revision);
-    let client = server.connect(policy).await.map_err(|error| {
-        match locked.filter(|_| server::may_have_refused_revision(&error)) {
-            Some(locked) => Failure::from(&error)
-                .hint(format_args!("The lock is at {locked}. To move it, pass `--revision DATE`.")),
-            None => Failure::from(&error),
-        }
-    })?;
-    let expected = at_start.iter().flat_map(Lock::tools).map(|tool| &tool.name).chain(&arguments.allow);
-    server.wait_for_tools(&client, &expected.map(String::as_str).collect::<Vec<_>>()).await;
-    let record = server::survey(client).await?;
+    let at_start = lock_in(lock_file::read_if_present(&arguments.file).await?.as_ref(), &arguments)?;
+    let survey = survey::survey(&arguments, &server, at_start.as_ref()).await?;
 
     // Another run may have written the file while we waited for the server, so it is read again.
     let guard = exclusive::acquire(&arguments.file, arguments.target.timeout).await?;
-    let before = read_if_present(&arguments.file).await?;
-    let unwritten = |failure: Failure| failure.hint("Nothing was written.");
-    let after =
-        decision::decide(&arguments, server.tool_filter(), before.as_ref(), &record).map_err(unwritten)?;
-    decision::refuse_undoing(&arguments, at_start.as_ref(), before.as_ref(), &after).map_err(unwritten)?;
-    let verb = match &before {
+    let file = lock_file::read_if_present(&arguments.file).await?;
+    let before = lock_in(file.as_ref(), &arguments)?;
+    let after = decision::decide(&arguments, before.as_ref(), &survey).map_err(unwritten)?;
+    conflict::refuse_undoing(&arguments, at_start.as_ref(), before.as_ref(), &after).map_err(unwritten)?;
+    let verb = match (file, &arguments.target.server) {
         // Not rewritten, so that a file keeps the form in which it was saved.
-        Some(before) if *before == after => "kept",
-        Some(_) => after.write(&arguments.file).map(|()| "updated")?,
-        None => after.write(&arguments.file).map(|()| "wrote")?,
+        _ if before.as_ref() == Some(&after) => "kept",
+        (Some(LockFile::Project(mut project)), Some(name)) => {
+            project.insert(name, after.clone());
+            project.write(&arguments.file).map(|()| "updated")?
+        }
+        (Some(_), _) => after.write(&arguments.file).map(|()| "updated")?,
+        (None, _) => after.write(&arguments.file).map(|()| "wrote")?,
     };
     drop(guard);
 
-    page.styled(BOLD, report::title(&record));
-    summary::show_decisions(page, before.as_ref(), &after, &record);
+    page.styled(BOLD, report::title(&survey.record));
     page.gap();
-    let (approved, declined) = (text::count(after.tools().count(), "tool"), after.declined_tools().count());
-    page.line(format_args!("{verb} {}: {approved} approved, {declined} declined", arguments.file.display()));
-    if after.tools().next().is_none() && declined > 0 {
+    summary::show_decisions(page, before.as_ref(), &after, &survey.record);
+    page.gap();
+    page.line(format_args!("{verb} {}: {}", arguments.file.display(), super::tool_counts([&after])));
+    if summary::declines_every_tool(&after) {
         page.line("To approve tools, run this again with `--allow NAME` or `--allow-all`.");
     }
-    summary::show_pending(page, &after, &record);
+    summary::show_pending(page, summary::pending(&after, &survey.record));
     Ok(())
 }
 
-async fn read_if_present(file: &Path) -> Outcome<Option<Lock>> {
-    match file.try_exists() {
-        Ok(false) => Ok(None),
-        // If the check itself failed, reading the file gives the reason.
-        _ => super::read_lock(file).await.map(Some),
-    }
+/// The lock of the one server that the target names, if `file` has it.
+fn lock_in(file: Option<&LockFile>, arguments: &args::Lock) -> Outcome<Option<Lock>> {
+    Ok(match file {
+        None => None,
+        Some(LockFile::Server(lock)) => Some(lock.clone()),
+        Some(LockFile::Project(project)) => {
+            project.get(lock_file::entry_name(&arguments.file, project, &arguments.target)?).cloned()
+        }
+    })
+}
+
+fn unwritten(failure: Failure) -> Failure {
+    failure.hint("Nothing was written.")
 }
