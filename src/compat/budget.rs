@@ -5,8 +5,10 @@ use std::cell::Cell;
 use serde_json::Value;
 
 const BASE_STEPS: usize = 20_000;
-const STEPS_PER_VALUE: usize = 500;
-const MAX_STEPS: usize = 10_000_000;
+const STEPS_PER_APPROVED_VALUE: usize = 1_000;
+/// Far fewer, since a peer chooses the size of the live schema.
+const STEPS_PER_LIVE_VALUE: usize = 50;
+const MAX_STEPS: usize = 4_000_000;
 /// Subschemas within subschemas, counted through references.
 pub(super) const MAX_DEPTH: usize = 200;
 /// Text costs one step for this many bytes.
@@ -32,9 +34,8 @@ impl Budget {
     /// The steps for one stage of comparing two schemas. They grow with the schemas, so that many
     /// small definitions cost no more than one large one.
     pub(super) fn steps_for(approved: &Value, live: &Value) -> usize {
-        (size(approved) + size(live))
-            .saturating_mul(STEPS_PER_VALUE)
-            .saturating_add(BASE_STEPS)
+        let steps = |schema, each| size(schema).saturating_mul(each).min(MAX_STEPS);
+        (BASE_STEPS + steps(approved, STEPS_PER_APPROVED_VALUE) + steps(live, STEPS_PER_LIVE_VALUE))
             .min(MAX_STEPS)
     }
 

@@ -16,6 +16,9 @@ const MAX_SPLIT_PATH_BYTES: usize = 256;
 /// A field's approved and live values. `None` is an absent field.
 pub(super) type Sides<'a> = (Option<&'a Value>, Option<&'a Value>);
 
+/// A verdict, and perhaps an example of what breaks.
+pub(super) type Outcome = (Verdict, Option<Value>);
+
 pub(super) struct Report {
     found: Vec<Difference>,
     room: Budget,
@@ -56,6 +59,21 @@ impl Report {
         let difference = Difference::new(&at.path, rule, verdict);
         self.found.push(Difference { before: before.cloned(), after: after.cloned(), ..difference });
         self.found.last_mut()
+    }
+
+    /// As [`add`](Self::add), with an example if there is room to spare for it.
+    pub(super) fn add_with_example(
+        &mut self,
+        at: &Location,
+        sides: Sides<'_>,
+        rule: &'static str,
+        (verdict, example): Outcome,
+    ) {
+        let example =
+            example.filter(|value| size(value) < self.room.left() / 2 && self.room.spend(size(value)));
+        if let Some(difference) = self.add(at, sides, rule, verdict) {
+            difference.example = example;
+        }
     }
 
     /// Reports a field that only a model or a person reads.

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::case::{Case, Contents};
+use super::keyword::UNIONS;
 use super::node::{Node, Step, conjuncts};
 use super::prove::Prover;
 use super::value::{ARRAY, OBJECT, STRING};
@@ -23,7 +24,10 @@ impl<'a> Prover<'a> {
                     || case.nodes.iter().any(|node| self.has_same_other_keys(*node, schema, own))
             }
             "unevaluatedProperties" => {
-                let evaluating = conjuncts(&[schema]);
+                let mut fitting = UNIONS.map(|union| schema.schemas(union)).concat();
+                fitting.retain(|branch| !case.rules_out(*branch) && self.fits(case, *branch));
+                fitting.push(schema);
+                let evaluating = conjuncts(&fitting);
                 evaluating.iter().any(|node| node.has("additionalProperties"))
                     || self.other_keys_fit(contents, &evaluating, own)
             }

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::super::Verdict;
+use super::super::report::Outcome;
 use super::Role;
 use super::change::{Change, Floor};
 use super::closed::undeclared;
@@ -71,7 +72,7 @@ impl<'c, 'a> Judge<'c, 'a> {
     }
 
     /// `Breaking`, with an example if one is found, or else `Unknown`.
-    pub(super) fn search(&self) -> (Verdict, Option<Value>) {
+    pub(super) fn search(&self) -> Outcome {
         let (narrow, wide) = self.role.narrow_and_wide();
         let (mut nodes, schema) = (self.place.nodes(narrow), self.place.node(wide));
         nodes.extend(self.branch.filter(|(side, _)| *side == narrow).map(|(_, branch)| branch));
@@ -102,7 +103,7 @@ impl<'c, 'a> Judge<'c, 'a> {
                 found = (Verdict::Breaking, Some(whole));
             } else if is_counterexample
                 && !is_in_union
-                && (fits_here.is_some() || self.keyword == Some("required"))
+                && (fits_here.is_some() || matches!(self.keyword, Some("required" | "type")))
             {
                 // The change is shown, but some other part has a `pattern` for which we have no value.
                 found.0 = Verdict::Breaking;

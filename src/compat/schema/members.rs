@@ -48,6 +48,13 @@ impl<'a> Aligner<'a, '_> {
                     // Its `default` or its header matters only if an approved call can have this key.
                     if place.values(Side::Approved, self.role).allows_key(Step::Key(key)) {
                         change = change.unpaired(own.map(Vec::from_iter));
+                        // The gate evaluates no pattern, so it could not keep a call from using the argument.
+                        if conjuncts(&place.nodes(Side::Approved))
+                            .iter()
+                            .any(|node| node.has("patternProperties"))
+                        {
+                            change.floor = Floor::Unknown;
+                        }
                     }
                 }
                 ([Some(_), _], Role::Result) => change.rule = "result-property-removed",

@@ -30,7 +30,7 @@ use serde_json::Value;
 
 use super::Verdict;
 use super::budget::Budget;
-use super::report::{Location, Report};
+use super::report::{Location, Outcome, Report};
 use align::Aligner;
 use change::{Change, Floor};
 pub(crate) use closed::undeclared_key;
@@ -146,16 +146,9 @@ fn judge_all<'a>(
     );
 }
 
-fn add(
-    report: &mut Report,
-    base: &Location,
-    change: &Change<'_>,
-    rule: &'static str,
-    outcome: (Verdict, Option<Value>),
-) {
-    if !report.is_full()
-        && let Some(difference) = report.add(&change.location(base), change.sides, rule, outcome.0)
-    {
-        difference.example = outcome.1;
+fn add(report: &mut Report, base: &Location, change: &Change<'_>, rule: &'static str, outcome: Outcome) {
+    // A location can be long, so it is not worked out in vain.
+    if !report.is_full() {
+        report.add_with_example(&change.location(base), change.sides, rule, outcome);
     }
 }

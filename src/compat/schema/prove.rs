@@ -117,11 +117,14 @@ impl<'a> Prover<'a> {
         let is_the_only = fitting.is_some_and(|fitting| {
             possible.iter().enumerate().all(|(at, other)| at == fitting || self.is_disjoint(case, *other))
         });
-        // Branches that overlap are no obstacle if they are the same as before.
+        // Branches that overlap are no obstacle if each takes the same values as before.
         is_the_only
             || case.nodes.iter().map(|node| node.schemas("oneOf")).any(|known| {
                 known.len() == branches.len()
-                    && known.iter().zip(branches).all(|(a, b)| self.implies(*a, *b) && self.implies(*b, *a))
+                    && known
+                        .iter()
+                        .zip(branches)
+                        .all(|(a, b)| self.fits(&case.and(&[*a]), *b) && self.implies(*b, *a))
             })
     }
 

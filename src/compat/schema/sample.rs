@@ -208,7 +208,7 @@ fn scalars<'a>(case: &Case<'a>, against: &[Node<'a>], visit: Visit<'_>) -> bool 
             [limit, multiple - step, multiple + step, multiple, limit + 0.5, limit - 0.5]
         };
         let number =
-            |n: f64| if n.fract() == 0.0 && n.abs() < 9e15 { Value::from(n as i64) } else { n.into() };
+            |n: f64| if n.fract() == 0.0 && n.abs() < 9e18 { Value::from(n as i64) } else { n.into() };
         // An `f64` does not hold every large integer.
         let exact = case.nodes.iter().flat_map(|node| [node.get("minimum"), node.get("maximum")]).flatten();
         let guesses = [1.0].into_iter().chain(limits).chain([0.0]).flat_map(near).map(number);

@@ -65,6 +65,7 @@ fn arguments() {
         {'properties': {'a': {}}} => {'additionalProperties': true} => compatible properties-changed additionalProperties; breaking argument-removed properties.a
         {} => {'properties': {'a': {}}, 'required': ['a']} => compatible argument-added properties.a; breaking argument-required required {}
         {'properties': {'a': {}}, 'required': ['a']} => {'properties': {'a': {}}} => compatible argument-optional required
+        {'patternProperties': {'^x': {}}} => {'patternProperties': {'^x': {}}, 'properties': {'a': {}}} => unknown argument-added properties.a
         {'required': ['a']} => {} => breaking argument-removed required {'a':'a'}
         {} => {'additionalProperties': false} => compatible properties-changed additionalProperties
         {'additionalProperties': true} => {} => breaking arguments-closed additionalProperties {'extra':'a'}
@@ -90,6 +91,7 @@ fn values() {
         {'multipleOf': 4} => {'multipleOf': 2} => compatible limit-changed x.multipleOf
         {'multipleOf': 2} => {'multipleOf': 4} => breaking limit-changed x.multipleOf {'x':2}
         {'maxLength': 3} => {'maxLength': 2} => breaking limit-changed x.maxLength {'x':'aaa'}
+        {'type': 'string', 'pattern': '^a'} => {'type': 'null', 'pattern': '^a'} => breaking type-changed x.type
         {'pattern': '^a'} => {} => compatible pattern-changed x.pattern
         {'pattern': '^a'} => {'pattern': '^[ab]'} => unknown pattern-changed x.pattern
         {'type': 'string'} => {'type': 'string', 'format': 'uri'} => unknown format-changed x.format
@@ -130,6 +132,8 @@ fn unions_and_conditions() {
     assert_arguments("
         {'oneOf': [{'properties': {'k': {'const': 1}}, 'required': ['k']}, {'properties': {'k': {'const': 2}, 'a': {}}, 'required': ['k']}]} => {'oneOf': [{'properties': {'k': {'const': 1}, 'a': {'type': 'null'}}, 'required': ['k']}, {'properties': {'k': {'const': 2}, 'a': {}}, 'required': ['k']}]} => compatible argument-added oneOf.0.properties.a
         {'properties': {'a': {}, 'b': {}}} => {'properties': {'a': {}, 'b': {}}, 'dependentRequired': {'a': ['b']}} => breaking condition-changed dependentRequired {'a':'a'}
+        {'oneOf': [{'required': ['a']}, {'required': ['b']}]} => {'oneOf': [{'required': ['a'], 'properties': {'c': {'type': 'null'}}}, {'required': ['b']}]} => compatible argument-added oneOf.0.properties.c
+        {'oneOf': [{'properties': {'a': {}}}], 'unevaluatedProperties': false} => {'oneOf': [{'properties': {'a': {}, 'b': {}}}], 'unevaluatedProperties': false} => compatible argument-added oneOf.0.properties.b
         {'properties': {'a': {}}} => {'properties': {'a': {}}, 'dependentRequired': {'b': ['a']}} => compatible condition-changed dependentRequired
         {'properties': {'a': {}, 'b': {}}, 'oneOf': [{'required': ['a']}, {'required': ['b']}]} => {'properties': {'a': {}, 'b': {}, 'c': {}}, 'oneOf': [{'required': ['a']}, {'required': ['b']}]} => compatible argument-added properties.c
     ");
