@@ -51,3 +51,4 @@ mod task_hosting;
 mod tasks;
 #[cfg(feature = "contract")]
 mod typed;
+mod verdicts;

@@ -28,10 +28,8 @@ pub(super) struct Aligner<'a, 'r> {
     pub one_ofs: Vec<Rc<Place<'a>>>,
     /// The annotations that have been reported: the approved schema, and both values.
     pub reported: HashSet<(Id, Option<Id>, Option<Id>)>,
-    /// The properties that were paired although they are in different parts of an `allOf`.
-    pub moved: HashSet<Id>,
     pending: VecDeque<(Node<'a>, Node<'a>, Option<Origin<'a>>)>,
-    compared: HashSet<(Id, Id, bool)>,
+    compared: HashSet<(Id, Id, bool, BTreeSet<Id>)>,
     /// With `unevaluatedItems`, `items: {}` does not mean the same as no `items`. Likewise for properties.
     may_track_evaluation: bool,
 }
@@ -50,7 +48,6 @@ impl<'a, 'r> Aligner<'a, 'r> {
             changes: Vec::new(),
             one_ofs: Vec::new(),
             reported: HashSet::new(),
-            moved: HashSet::new(),
             pending: [(roots.approved, roots.live, None)].into(),
             compared: HashSet::new(),
             may_track_evaluation: !is_supported
@@ -97,7 +94,8 @@ impl<'a, 'r> Aligner<'a, 'r> {
             Place::new(chains[0][chains[0].len() - 1], chains[1][chains[1].len() - 1], origin)
         };
         let mut place = innermost(&chains, origin);
-        let is_new = self.compared.insert((place.approved.id(), place.live.id(), place.is_test()));
+        let is_new =
+            self.compared.insert((place.approved.id(), place.live.id(), place.is_test(), place.context()));
         if let Some((side, keyword, branch)) = self.branch_like_other_side(&place, is_new) {
             chains[usize::from(side == Side::Live)].extend(branch.unwrapped());
             place = innermost(&chains, Some(Origin { parent: place, keyword, step: None }));

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use serde_json::Value;
 
 use super::super::Verdict;
-use super::super::report::{Location, Report};
+use super::super::report::{Location, Report, Sides, fields};
 use super::align::Aligner;
 use super::keyword::{Keyword, constraint, is_default};
 use super::node::{Id, Node, id, reachable};
@@ -37,7 +37,18 @@ impl<'a> Aligner<'a, '_> {
                 let sides = (before, after.get(index).and_then(|(_, value)| *value));
                 // A definition that is used in several places is reported once.
                 let key = (holder.id(), sides.0.map(id), sides.1.map(id));
-                if !self.are_equal(sides) && !self.report.is_full() && self.reported.insert(key) {
+                let is_opaque = Keyword::named(name) == Keyword::Other && name != "default";
+                let sides = match sides {
+                    _ if !self.are_equal(sides) => Some(sides),
+                    (Some(before), Some(after)) if is_opaque => {
+                        self.changed_target(approved[0].at(before), live[0].at(after))
+                    }
+                    _ => None,
+                };
+                if let Some(sides) = sides
+                    && !self.report.is_full()
+                    && self.reported.insert(key)
+                {
                     let at = &holder.document.locate(self.base, holder.value).join(name);
                     match (name, Keyword::named(name)) {
                         ("default", _) => self.report.default_changed(at, sides),
@@ -56,6 +67,29 @@ impl<'a> Aligner<'a, '_> {
                 }
             }
         }
+    }
+
+    /// A keyword that we do not understand, such as `contentSchema`, may refer to definitions. Given its
+    /// two equal values, returns the first of those definitions that differs.
+    fn changed_target(&self, approved: Node<'a>, live: Node<'a>) -> Option<Sides<'a>> {
+        let (mut pending, mut seen) = (vec![(approved.value, live.value)], HashSet::new());
+        while let Some((before, after)) = pending.pop()
+            && self.budget.spend(1)
+        {
+            let targets = (approved.at(before).target(), live.at(after).target());
+            let targets = (targets.0.map(|node| node.value), targets.1.map(|node| node.value));
+            if seen.insert((targets.0.map(id), targets.1.map(id))) {
+                if !self.are_equal(targets) {
+                    return Some(targets);
+                }
+                pending.extend(targets.0.zip(targets.1));
+            }
+            pending.extend(fields(before, after).filter_map(|(_, (before, after))| before.zip(after)));
+            pending.extend(
+                before.as_array().zip(after.as_array()).into_iter().flat_map(|(a, b)| a.iter().zip(b)),
+            );
+        }
+        None
     }
 
     pub(super) fn is_annotation(&self, name: &str) -> bool {

@@ -119,6 +119,14 @@ impl<'a> Case<'a> {
         self.types & OBJECT != 0 && self.contents(OBJECT).at(step).types != 0
     }
 
+    /// Whether an object may have an undeclared key, in any alternative.
+    pub(super) fn allows_other_keys(&self) -> bool {
+        let level = self.nodes.first().and_then(|node| node.budget().enter());
+        self.allows_key(Step::OtherKey)
+            && (level.is_none()
+                || self.split_union().is_none_or(|parts| parts.iter().any(Case::allows_other_keys)))
+    }
+
     /// `container` is [`OBJECT`] or [`ARRAY`].
     pub(super) fn contents(&self, container: Types) -> Contents<'_, 'a> {
         let scope = Scope::new(&self.declaring, container, &|key| *self.required().get(key)?);

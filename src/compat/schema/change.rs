@@ -1,6 +1,5 @@
 //! A difference that may alter which values are valid, before it has a verdict.
 
-use std::collections::HashSet;
 use std::rc::Rc;
 
 use super::super::report::{Location, Sides};
@@ -8,8 +7,12 @@ use super::Role;
 use super::annotations::used_by;
 use super::closed::allows_other_keys;
 use super::keyword::{Keyword, constraint, is_default};
-use super::node::{Id, Node, Step};
+use super::node::{Node, Step};
 use super::place::{Place, Side, is_test};
+
+/// The rule for a new argument of an object that takes any key. The approved schema allows that key, so
+/// the gate could not keep a call from using it.
+pub(super) const USABLE_ARGUMENT: &str = "open-argument-added";
 
 pub(super) struct Change<'a> {
     pub place: Rc<Place<'a>>,
@@ -26,8 +29,8 @@ pub(super) struct Change<'a> {
     pub branch: Option<(Side, Node<'a>)>,
     /// The approved and the live subschemas in it that have no counterpart.
     pub unpaired: [Vec<Node<'a>>; 2],
-    /// Whether those have a `default`, or a keyword that we do not understand.
-    pub is_sensitive: bool,
+    /// The rule under which it is `sensitive`, even if all valid values stay valid.
+    pub sensitive_rule: Option<&'static str>,
 }
 
 /// The mildest verdict that a change can get, even if all valid values stay valid.
@@ -52,7 +55,7 @@ impl<'a> Change<'a> {
             step: None,
             branch: None,
             unpaired: Default::default(),
-            is_sensitive: false,
+            sensitive_rule: None,
         }
     }
 
@@ -82,15 +85,18 @@ impl<'a> Change<'a> {
     }
 
     /// Searches the subschemas that have no counterpart for what a proof does not cover: defaults, unknown
-    /// keywords and lost arguments. The properties in `moved` have been compared elsewhere.
-    pub(super) fn inspect_unpaired(&mut self, role: Role, moved: &HashSet<Id>) {
-        let is_unpaired = |node: Node<'_>| !moved.contains(&node.id());
+    /// keywords and lost arguments. A property that has moved has been compared elsewhere.
+    pub(super) fn inspect_unpaired(&mut self, role: Role) {
+        let is_unpaired = |node: Node<'_>| !self.place.has_moved(node);
         for node in
             self.unpaired.iter().flatten().flat_map(|node| used_by(*node, &|_, node| is_unpaired(node)))
         {
-            self.is_sensitive |= node
+            if node
                 .keywords()
-                .any(|(name, value)| Keyword::named(name) == Keyword::Other && !is_default(name, value));
+                .any(|(name, value)| Keyword::named(name) == Keyword::Other && !is_default(name, value))
+            {
+                self.sensitive_rule.get_or_insert("annotation-unmatched");
+            }
         }
         if role == Role::Arguments && !self.place.is_test() && !self.keyword.is_some_and(is_test) {
             let follow = |name: &str, node| !is_test(name) && is_unpaired(node);
@@ -102,9 +108,12 @@ impl<'a> Change<'a> {
                 |node: &Node<'_>| node.schemas("properties").into_iter().any(is_unpaired);
             let may_lose_keys =
                 approved.iter().any(|node| has_own_properties(node) || allows_other_keys(*node));
-            let may_close = self.branch.is_none() && live.iter().any(has_own_properties);
+            let declares_keys = live.iter().any(has_own_properties);
+            let may_close = self.branch.is_none() && declares_keys;
             if may_lose_keys || may_close {
                 self.floor = Floor::Unknown;
+            } else if declares_keys && self.place.allows_other_keys(Side::Approved) {
+                self.sensitive_rule = Some(USABLE_ARGUMENT);
             }
         }
     }

@@ -8,7 +8,7 @@ use super::super::report::fields;
 use super::Role;
 use super::align::Aligner;
 use super::case::Case;
-use super::change::{Change, Floor};
+use super::change::{Change, Floor, USABLE_ARGUMENT};
 use super::keyword::UNIONS;
 use super::node::{Node, Step, conjuncts};
 use super::place::{Place, Side};
@@ -35,7 +35,7 @@ impl<'a> Aligner<'a, '_> {
             match (found, self.role) {
                 _ if place.is_test() => change = change.unpaired(own.map(Vec::from_iter)),
                 ([Some(before), Some(after)], _) => {
-                    self.moved.extend([before.id(), after.id()]);
+                    place.note_moved([before, after]);
                     self.queue(place, NAME, step, [before, after]);
                 }
                 // `false` forbade the key, so it was no argument.
@@ -48,12 +48,10 @@ impl<'a> Aligner<'a, '_> {
                     // Its `default` or its header matters only if an approved call can have this key.
                     if place.values(Side::Approved, self.role).allows_key(Step::Key(key)) {
                         change = change.unpaired(own.map(Vec::from_iter));
-                        // The gate evaluates no pattern, so it could not keep a call from using the argument.
-                        if conjuncts(&place.nodes(Side::Approved))
-                            .iter()
-                            .any(|node| node.has("patternProperties"))
-                        {
-                            change.floor = Floor::Unknown;
+                        let approved = conjuncts(&place.nodes(Side::Approved));
+                        let is_declared = approved.iter().any(|node| node.required().any(|name| name == key));
+                        if !is_declared && place.allows_other_keys(Side::Approved) {
+                            change.sensitive_rule = Some(USABLE_ARGUMENT);
                         }
                     }
                 }

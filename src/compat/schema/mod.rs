@@ -24,6 +24,7 @@ mod prove;
 mod sample;
 mod value;
 
+use std::collections::HashSet;
 use std::rc::Rc;
 
 use serde_json::Value;
@@ -53,8 +54,8 @@ pub(super) fn compare(role: Role, at: &Location, approved: &Value, live: &Value,
     let documents = [approved, live].map(|root| Document::new(root, &budget));
     let roots = Place::new(documents[0].root(), documents[1].root(), None);
 
-    let Aligner { is_supported, mut changes, one_ofs, moved, .. } = Aligner::run(role, &roots, at, report);
-    changes.iter_mut().for_each(|change| change.inspect_unpaired(role, &moved));
+    let Aligner { is_supported, mut changes, one_ofs, .. } = Aligner::run(role, &roots, at, report);
+    changes.iter_mut().for_each(|change| change.inspect_unpaired(role));
     if is_supported {
         annotations::unused_definitions(at, roots.approved, roots.live, report);
     }
@@ -115,14 +116,18 @@ fn judge_all<'a>(
         left -= share - budget.left();
         outcome
     };
-    let mut is_explained = is_proven;
+    let (mut is_explained, mut reported) = (is_proven, HashSet::new());
     for change in changes {
         let outcome = judge(change);
         is_explained |= outcome.0 >= Verdict::Unknown;
-        if change.is_sensitive && outcome.0 == Verdict::Compatible {
-            add(report, at, change, "annotation-unmatched", (Verdict::Sensitive, None));
-        } else {
-            add(report, at, change, change.rule, outcome);
+        let (rule, outcome) = match change.sensitive_rule {
+            Some(rule) if outcome.0 == Verdict::Compatible => (rule, (Verdict::Sensitive, None)),
+            _ => (change.rule, outcome),
+        };
+        // A shared definition may have been compared in several contexts.
+        let schemas = [change.place.approved.id(), change.place.live.id()];
+        if reported.insert((schemas, change.keyword, &change.member, rule, outcome.0)) {
+            add(report, at, change, rule, outcome);
         }
     }
     if is_explained {

@@ -1,10 +1,13 @@
 //! A pair of subschemas that correspond, and the way to them from the roots.
 
+use std::cell::RefCell;
+use std::collections::{BTreeSet, HashSet};
 use std::rc::Rc;
 
 use super::Role;
 use super::case::Case;
-use super::node::{Node, Step};
+use super::keyword::UNIONS;
+use super::node::{Id, Node, Step};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Side {
@@ -17,6 +20,8 @@ pub(super) struct Place<'a> {
     pub live: Node<'a>,
     pub origin: Option<Origin<'a>>,
     pub depth: usize,
+    /// The properties of this value that were paired although they are in different parts of an `allOf`.
+    moved: RefCell<HashSet<Id>>,
 }
 
 #[derive(Clone)]
@@ -41,7 +46,7 @@ impl Role {
 impl<'a> Place<'a> {
     pub(super) fn new(approved: Node<'a>, live: Node<'a>, origin: Option<Origin<'a>>) -> Rc<Self> {
         let depth = origin.as_ref().map_or(0, |origin| origin.parent.depth + 1);
-        Rc::new(Place { approved, live, origin, depth })
+        Rc::new(Place { approved, live, origin, depth, moved: RefCell::default() })
     }
 
     pub(super) fn node(&self, side: Side) -> Node<'a> {
@@ -53,10 +58,37 @@ impl<'a> Place<'a> {
         std::iter::successors(self.origin.as_ref(), |origin| origin.parent.origin.as_ref())
     }
 
+    /// This place, and those around it that apply to the same value.
+    fn with_surrounding(&self) -> impl Iterator<Item = &Place<'a>> {
+        let around = self.origins().take_while(|origin| origin.step.is_none());
+        std::iter::once(self).chain(around.map(|origin| &*origin.parent))
+    }
+
     /// The schemas on one side that apply to this place's value: its own, and those around it.
     pub(super) fn nodes(&self, side: Side) -> Vec<Node<'a>> {
-        let around = self.origins().take_while(|origin| origin.step.is_none());
-        [self.node(side)].into_iter().chain(around.map(|origin| origin.parent.node(side))).collect()
+        self.with_surrounding().map(|place| place.node(side)).collect()
+    }
+
+    /// The schemas around it that may declare keys of its value. A shared definition is compared once
+    /// for each context, because a property that it lost may be declared beside one use and not another.
+    pub(super) fn context(&self) -> BTreeSet<Id> {
+        let around = self.with_surrounding().skip(1).flat_map(|place| [place.approved, place.live]);
+        let is_only_union =
+            |node: &Node<'_>| node.only_constraint().is_some_and(|name| UNIONS.contains(&name));
+        around.filter(|node| !is_only_union(node)).map(Node::id).collect()
+    }
+
+    /// Notes that two properties were paired here, and so for each schema of which this is an `allOf` part.
+    pub(super) fn note_moved(&self, properties: [Node<'_>; 2]) {
+        let around = self.origins().take_while(|origin| matches!(origin.keyword, "allOf" | "$ref"));
+        for place in std::iter::once(self).chain(around.map(|origin| &*origin.parent)) {
+            place.moved.borrow_mut().extend(properties.map(Node::id));
+        }
+    }
+
+    /// Whether `property` has been paired for every value that this place applies to.
+    pub(super) fn has_moved(&self, property: Node<'_>) -> bool {
+        self.with_surrounding().any(|place| place.moved.borrow().contains(&property.id()))
     }
 
     /// Whether its value is the whole of the arguments, or of the result.
@@ -66,7 +98,7 @@ impl<'a> Place<'a> {
 
     /// Whether the closed reading of the arguments, on one side, allows an object with undeclared keys here.
     pub(super) fn allows_other_keys(&self, side: Side) -> bool {
-        self.values(side, Role::Arguments).allows_key(Step::OtherKey)
+        self.values(side, Role::Arguments).allows_other_keys()
     }
 
     /// The values that one side allows here, as far as the schemas around this one tell.

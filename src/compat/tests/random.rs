@@ -72,6 +72,9 @@ impl<'c> Random<'c> {
             1 if self.below(3) == 0 => return (self.below(3) != 0).into(),
             0 | 1 => json!({}),
             2..=6 => json!({"type": self.pick(&TYPES)}),
+            8 if may_refer => {
+                json!({"allOf": [{"$ref": "#/$defs/y"}], "properties": self.properties(depth - 1)})
+            }
             7 | 8 => self.object(depth - 1),
             9 => json!({"type": "array", "items": self.schema(depth - 1, true)}),
             10 => json!({self.pick(&["anyOf", "oneOf"]): [self.object(depth - 1), self.object(depth - 1)]}),
@@ -149,6 +152,13 @@ impl<'c> Random<'c> {
         let target =
             schema["$ref"].as_str().filter(|to| *to != "#").and_then(|to| original.pointer(&to[1..]));
         match (self.below(11), schema) {
+            // Copies the shared definition's properties to one of its uses.
+            (3 | 4, schema) if schema["allOf"][0]["$ref"] == "#/$defs/y" => {
+                for (key, property) in original["$defs"]["y"]["properties"].as_object().into_iter().flatten()
+                {
+                    schema["properties"][key] = property.clone();
+                }
+            }
             (0..=3, schema) if target.is_some() && !pointer.is_empty() => *schema = target.unwrap().clone(),
             (0 | 1, Value::Object(keywords)) => _ = keywords.remove(&name),
             (2, schema @ Value::Object(_)) => self.add_keyword(schema, 1, pointer.is_empty()),

@@ -60,12 +60,16 @@ fn arguments() {
         {} => {'properties': {'a': {'type': 'string', 'default': 'x', 'x-mcp-header': 'A'}}} => compatible argument-added properties.a
         {'additionalProperties': false} => {'additionalProperties': false, 'properties': {'a': {}}} => compatible argument-added properties.a
         {'additionalProperties': true} => {'additionalProperties': true, 'properties': {'a': {'type': 'null'}}} => breaking argument-added properties.a {'a':'a'}
-        {'additionalProperties': true} => {'additionalProperties': true, 'properties': {'a': {'default': 1}}} => sensitive annotation-unmatched properties.a
+        {'additionalProperties': true} => {'additionalProperties': true, 'properties': {'a': {}}} => sensitive open-argument-added properties.a
+        {'additionalProperties': {'type': 'string'}} => {'additionalProperties': {'type': 'string'}, 'properties': {'a': {'type': 'string'}}} => sensitive open-argument-added properties.a
+        {'anyOf': [{'additionalProperties': true}, {'required': ['b']}]} => {'anyOf': [{'additionalProperties': true}, {'required': ['b']}, {'properties': {'a': {}}}]} => sensitive open-argument-added anyOf.2
+        {'required': ['a'], 'additionalProperties': true} => {'required': ['a'], 'additionalProperties': true, 'properties': {'a': {}}} => compatible argument-added properties.a
+        {'required': ['a']} => {'required': ['a'], 'properties': {'a': {'default': 1}}} => sensitive annotation-unmatched properties.a
         {'properties': {'a': {'type': 'null'}}} => {} => breaking argument-removed properties.a {'a':null}
         {'properties': {'a': {}}} => {'additionalProperties': true} => compatible properties-changed additionalProperties; breaking argument-removed properties.a
         {} => {'properties': {'a': {}}, 'required': ['a']} => compatible argument-added properties.a; breaking argument-required required {}
         {'properties': {'a': {}}, 'required': ['a']} => {'properties': {'a': {}}} => compatible argument-optional required
-        {'patternProperties': {'^x': {}}} => {'patternProperties': {'^x': {}}, 'properties': {'a': {}}} => unknown argument-added properties.a
+        {'patternProperties': {'^x': {}}} => {'patternProperties': {'^x': {}}, 'properties': {'a': {}}} => sensitive open-argument-added properties.a
         {'required': ['a']} => {} => breaking argument-removed required {'a':'a'}
         {} => {'additionalProperties': false} => compatible properties-changed additionalProperties
         {'additionalProperties': true} => {} => breaking arguments-closed additionalProperties {'extra':'a'}
@@ -102,7 +106,8 @@ fn values() {
         {'prefixItems': [{}], 'items': false} => {'prefixItems': [{}, {}], 'items': false} => compatible items-changed x.prefixItems
         {'prefixItems': [{}], 'items': {'type': 'null'}} => {'items': {'type': 'null'}} => breaking items-changed x.prefixItems {'x':['a']}
         {'type': 'array'} => {'type': 'array', 'items': {'properties': {'a': {}}}} => breaking items-changed x.items {'x':[{'extra':'a'}]}
-        {'type': 'object'} => {'type': 'object', 'properties': {'a': {}}} => breaking arguments-closed x.properties {'x':{'extra':'a'}}; compatible argument-added x.properties.a
+        {'type': 'object'} => {'type': 'object', 'properties': {'a': {}}} => breaking arguments-closed x.properties {'x':{'extra':'a'}}; sensitive open-argument-added x.properties.a
+        {'anyOf': [{'properties': {'a': {}}, 'type': 'object'}, {'type': 'null'}]} => {'anyOf': [{'properties': {'a': {}}, 'type': 'object'}, {'type': 'null'}, {'properties': {'b': {}}}]} => compatible alternative-added x.anyOf.2
     ");
 }
 
@@ -155,6 +160,31 @@ fn references() {
         {'$ref': '#/title', 'title': true} => {'$ref': '#/title', 'title': false} => unknown unsupported-schema title
         {'$ref': '#'} => {'$ref': '#', 'required': []} => none
     ");
+}
+
+#[test]
+fn a_property_that_moves_at_one_use_of_a_definition_is_lost_at_another() {
+    assert_arguments("
+        {'properties': {'p': {'allOf': [{'$ref': '#/$defs/B'}], 'properties': {'x': {}}}, 'q': {'allOf': [{'$ref': '#/$defs/B'}], 'properties': {'y': {}}}}, '$defs': {'B': {'properties': {'b': {}}}}} => {'properties': {'p': {'properties': {'x': {}, 'b': {}}}, 'q': {'properties': {'y': {}}}}} => compatible composition-changed properties.p.allOf; compatible properties-changed properties.p.properties.b; breaking composition-changed properties.q.allOf {'q':{'b':'a'}}
+        {'properties': {'p': {'$ref': '#/$defs/B', 'properties': {'x': {}}}, 'q': {'$ref': '#/$defs/B', 'properties': {'y': {}}}}, '$defs': {'B': {'properties': {'b': {}}}}} => {'properties': {'p': {'$ref': '#/$defs/B', 'properties': {'x': {}, 'b': {}}}, 'q': {'$ref': '#/$defs/B', 'properties': {'y': {}}}}, '$defs': {'B': {}}} => compatible properties-changed $defs.B.properties.b; breaking argument-removed $defs.B.properties.b {'q':{'b':'a'}}; compatible properties-changed properties.p.properties.b
+        {'properties': {'p': {'$ref': '#/$defs/B', 'required': ['b']}, 'q': {'$ref': '#/$defs/B', 'required': ['b']}}, '$defs': {'B': {'properties': {'b': {}}}}} => {'properties': {'p': {'$ref': '#/$defs/B', 'required': ['b']}, 'q': {'$ref': '#/$defs/B', 'required': ['b']}}, '$defs': {'B': {'properties': {'b': {}, 'c': {}}}}} => compatible argument-added $defs.B.properties.c
+    ");
+}
+
+/// Pydantic writes this for an argument of the type `Json[Model]`.
+#[test]
+fn a_definition_that_only_an_unknown_keyword_uses() {
+    let compare = |approved, live| {
+        let [approved, live] = [approved, live].map(|inner: Value| {
+            let definitions = json!({"Model": {"items": {"$ref": "#/$defs/Inner"}}, "Inner": inner});
+            json!({"properties": {"a": {"contentSchema": {"$ref": "#/$defs/Model"}}}, "$defs": definitions, "title": "t"})
+        });
+        compare_schemas("inputSchema", &approved, &live)
+    };
+    let table = "
+        {} => {'required': ['b']} => wording unused-definition-changed $defs.Inner; sensitive unknown-field-changed properties.a.contentSchema.required
+    ";
+    assert_table(table, "inputSchema.", compare);
 }
 
 #[test]

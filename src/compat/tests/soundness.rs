@@ -60,7 +60,8 @@ pub fn check(choose: &mut dyn FnMut(usize) -> usize) -> Result<Checked, String> 
             if !after.is_valid(value) {
                 return fault("a counterexample", value);
             }
-            let is_lost = undeclared_key(wide, value).is_some_and(|path| is_property(narrow, &path));
+            let is_lost = undeclared_key(wide, value)
+                .is_some_and(|path| is_property(narrow, narrow, &Vec::from_iter(path.split('.'))));
             if is_lost && !is_result && verdict <= Verdict::Compatible {
                 return fault("an argument that is gone", value);
             }
@@ -73,12 +74,13 @@ pub fn check(choose: &mut dyn FnMut(usize) -> usize) -> Result<Checked, String> 
     Ok(checked)
 }
 
-/// Whether `properties`, `items` and `$ref` alone lead along a dotted path.
-fn is_property(root: &Value, path: &str) -> bool {
-    let step = |schema, key: &str| {
-        let schema: &Value = schema;
-        let target = schema["$ref"].as_str().and_then(|to| root.pointer(&to[1..])).unwrap_or(schema);
-        if key.parse::<usize>().is_ok() { target.get("items") } else { target["properties"].get(key) }
-    };
-    path.split('.').try_fold(root, step).is_some()
+/// Whether `properties`, `items`, `allOf` and `$ref` alone lead from `schema` along a path.
+fn is_property(root: &Value, schema: &Value, path: &[&str]) -> bool {
+    let Some((key, rest)) = path.split_first() else { return true };
+    let child =
+        if key.parse::<usize>().is_ok() { schema.get("items") } else { schema["properties"].get(key) };
+    let target = schema["$ref"].as_str().and_then(|to| root.pointer(&to[1..]));
+    let mut parts = target.into_iter().chain(schema["allOf"].as_array().into_iter().flatten());
+    child.is_some_and(|child| is_property(root, child, rest))
+        || parts.any(|part| is_property(root, part, path))
 }
