@@ -155,7 +155,7 @@ pub use mcp_typestate_macros::CapabilitySet;
 /// |---|---|
 /// | `only = [search, "add-note"]` | just these items get types, and `Contract` requires just these |
 /// | `server = "git"` | the module is for this server of a [project's lock](ProjectLock) |
-/// | `service` | equal schemas give one type, and a bounded integer gets the narrowest type |
+/// | `service` | adds the server's trait `Service`, its `Context`, `service(..)` and `mock()`; equal schemas give one type, and a bounded integer gets the narrowest type |
 ///
 /// Each struct has public fields, `new` for the required ones, and a `with_` method for each of the
 /// others. What has no Rust type becomes a [`serde_json::Value`], and the field's documentation says
@@ -175,6 +175,8 @@ pub mod __private {
     #[cfg(feature = "contract")]
     pub mod contract {
         pub use crate::contract::support::*;
+        #[cfg(feature = "server")]
+        pub use crate::server::{mock::mock, service::methods::service};
     }
 
     pub use crate::capability::hash_literal::{Hash, Tail, digits, tail_digits};
@@ -203,6 +205,7 @@ mod manual {
         policy = "../docs/policy.md",
         revisions = "../docs/revisions.md",
         server = "../docs/server.md",
+        services = "../docs/services.md",
         sets = "../docs/sets.md",
         tasks = "../docs/tasks.md",
     }

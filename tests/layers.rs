@@ -11,7 +11,10 @@ const ORDERS: [(&str, &str); 3] = [
         "text sync json validation capability protocol compat policy extension negotiation lock contract error connection transport client server",
     ),
     ("client", "handlers session request subscription catalog connect handle negotiated builder api"),
-    ("server", "error input config request handler tasks registry state session http handle serve builder"),
+    (
+        "server",
+        "error input config request handler tasks registry state service survey consumers session http handle serve builder mock",
+    ),
 ];
 
 #[test]

@@ -74,3 +74,16 @@ impl PromptMessage {
         PromptMessage::new(Speaker::Assistant, content)
     }
 }
+
+/// A result with one message from the user.
+impl From<String> for GetPromptResult {
+    fn from(text: String) -> Self {
+        GetPromptResult::new([PromptMessage::user(text)])
+    }
+}
+
+impl From<&str> for GetPromptResult {
+    fn from(text: &str) -> Self {
+        text.to_owned().into()
+    }
+}

@@ -122,6 +122,19 @@ impl CallToolResult {
     }
 }
 
+/// A result with one text block.
+impl From<String> for CallToolResult {
+    fn from(text: String) -> Self {
+        CallToolResult::new([Content::text(text)])
+    }
+}
+
+impl From<&str> for CallToolResult {
+    fn from(text: &str) -> Self {
+        text.to_owned().into()
+    }
+}
+
 /// Whether the JSON text of a tool's result has `isError`.
 pub(crate) fn is_tool_error(result: &str) -> bool {
     Cursor::new(result).object(["isError"], |_, cursor| cursor.value()) == Some([Some("true")])

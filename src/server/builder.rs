@@ -18,6 +18,7 @@ use super::handler::{Context, Handler, IntoPrompt, IntoResource, IntoToolResult,
 use super::registry::{Entry, Registry, resource_encoder};
 use super::request::{Invocation, Next, Outcome, Request, encode};
 use super::serve::Server;
+use super::service::{self, ContractService};
 use super::state::ServerState;
 use crate::capability::Invariant;
 use crate::capability::revision::RevisionRange;
@@ -50,13 +51,18 @@ pub struct ServerBuilder<T = (), V = DefaultRevisions> {
 impl Server {
     /// Begins a server that introduces itself by `name` and `version`.
     pub fn builder(name: impl Into<String>, version: impl Into<String>) -> ServerBuilder {
-        ServerBuilder {
-            settings: Settings::new(Implementation::new(name, version)),
-            registry: Registry::default(),
-            state: Arc::new(()),
-            errors: Vec::new(),
-            revisions: PhantomData,
-        }
+        ServerBuilder::new(Settings::new(Implementation::new(name, version)), Registry::default())
+    }
+}
+
+impl ServerBuilder {
+    pub(super) fn new(settings: Settings, registry: Registry) -> Self {
+        ServerBuilder { settings, registry, state: Arc::new(()), errors: Vec::new(), revisions: PhantomData }
+    }
+
+    /// Finishes a server whose revisions are known only at run time.
+    pub(super) fn build_for(self, revisions: RevisionRange) -> Result<Server, BuildError> {
+        build(self.settings, self.registry, self.errors, revisions)
     }
 }
 
@@ -156,6 +162,16 @@ impl<T, V> ServerBuilder<T, V> {
         self
     }
 
+    /// Serves the tools, prompts and templates of a contract, exactly as its lock file defines them, with
+    /// the lock's instructions. Other handlers and services can be added beside it.
+    ///
+    /// It advertises the lock's capabilities that need no more code. For any other, such as `logging`,
+    /// [`build`](Self::build) fails unless the builder was given what implements it.
+    pub fn service(mut self, service: ContractService) -> Self {
+        self.errors.extend(service.install(&mut self.settings, &mut self.registry));
+        self
+    }
+
     fn advertise(&mut self, members: Vec<CapabilityInfo>) {
         for member in members {
             self.settings.advertised.entry(member.name()).or_default().extend(member.revisions().iter());
@@ -189,7 +205,8 @@ impl<T, V: Revisions> ServerBuilder<T, V> {
     /// # Errors
     ///
     /// If two handlers have one name, a tool's arguments are not an object, a URI template is not
-    /// one that can be matched, or an extension lacks its settings. The error lists them all.
+    /// one that can be matched, an extension lacks its settings, or the server falls short of the lock of a
+    /// [service](Self::service). The error lists them all.
     pub fn build(self) -> Result<Server, BuildError> {
         build(self.settings, self.registry, self.errors, RevisionRange::of::<V>())
     }
@@ -494,11 +511,12 @@ impl<T, V> fmt::Debug for ServerBuilder<T, V> {
 
 /// The part of [`ServerBuilder::build`] that is not generic, and so is compiled once.
 fn build(
-    settings: Settings,
+    mut settings: Settings,
     mut registry: Registry,
     mut errors: Vec<String>,
     revisions: RevisionRange,
 ) -> Result<Server, BuildError> {
+    errors.extend(service::finish(&mut settings, &registry, revisions));
     let unset =
         settings.needing_settings.iter().filter(|name| !settings.extension_settings.contains_key(*name));
     errors.extend(

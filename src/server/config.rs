@@ -8,10 +8,10 @@ use super::input::Sealer;
 use crate::capability::path;
 use crate::capability::revision::RevisionRange;
 use crate::json::ObjectWriter;
-use crate::negotiation::{Requirement, capabilities};
+use crate::negotiation::{Record, Requirement, capabilities};
 use crate::protocol::{CacheScope, Implementation, Object, Shape, meta_key};
 use crate::revision::Revision;
-use crate::{Limits, Role};
+use crate::{Limits, Lock, Policy, Role};
 
 /// Everything about a built server except its handlers. It never changes.
 pub(crate) struct Config {
@@ -33,6 +33,10 @@ pub(crate) struct Settings {
     pub limits: Limits,
     /// Each capability by its wire path, with the revisions in which one of its markers exists.
     pub advertised: BTreeMap<&'static str, BTreeSet<Revision>>,
+    /// Capabilities that are advertised in one revision, because a lock of that revision has them.
+    pub locked_capabilities: BTreeSet<(Revision, String)>,
+    /// The locks of the services, until the server is built.
+    pub locks: Vec<Lock>,
     pub extension_settings: BTreeMap<&'static str, Object>,
     /// The extensions for which `{}` is not a valid value of their settings.
     pub needing_settings: BTreeSet<&'static str>,
@@ -82,7 +86,20 @@ impl Config {
         let existing = self.settings.advertised.iter().filter(|(_, revisions)| revisions.contains(&revision));
         // A map such as `extensions` is written only if it has an entry.
         let paths = existing.map(|(name, _)| *name).filter(|name| !path::is_map(name));
+        let locked = self.settings.locked_capabilities.iter().filter(|(within, _)| *within == revision);
+        let paths = paths.chain(locked.map(|(_, name)| name.as_str()));
         capabilities::write(Role::Server, paths, |name| self.settings.extension_settings.get(name).cloned())
+    }
+
+    /// A record with only the server's side filled in.
+    pub(crate) fn new_record(&self, agreed: Option<Revision>) -> Record {
+        let Config { settings, revisions, .. } = self;
+        let mut record = Record::new(Role::Server, *revisions, Policy::allow_all());
+        record.server.name = Some(settings.info.name.clone());
+        record.server.version = Some(settings.info.version.clone());
+        record.server.capabilities = self.advertisement(agreed.unwrap_or(revisions.newest));
+        record.required.clone_from(&settings.required);
+        record
     }
 
     /// The server's name and version, with the other fields that `revision` has.
@@ -118,6 +135,8 @@ impl Settings {
             instructions: None,
             limits: Limits::default(),
             advertised: BTreeMap::new(),
+            locked_capabilities: BTreeSet::new(),
+            locks: Vec::new(),
             extension_settings: BTreeMap::new(),
             needing_settings: BTreeSet::new(),
             required: Vec::new(),

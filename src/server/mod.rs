@@ -24,26 +24,34 @@
 //! lacks that. [`Input`] describes how a handler asks the client for something.
 
 // Each module imports only those before it in this order:
-// error, input, config, request, handler, tasks, registry, state, session, http, handle, serve, builder.
+// error, input, config, request, handler, tasks, registry, state, service, survey, consumers, session, http,
+// handle, serve, builder, mock.
 mod builder;
 mod config;
+#[cfg(feature = "contract")]
+mod consumers;
 mod error;
 mod handle;
 mod handler;
 #[cfg(feature = "http-server")]
 mod http;
 mod input;
+pub(crate) mod mock;
 mod registry;
 mod request;
 mod serve;
+pub(crate) mod service;
 mod session;
 mod state;
+mod survey;
 mod tasks;
 
 /// The version of schemars that handlers' types must implement `JsonSchema` of.
 pub use schemars;
 
 pub use builder::ServerBuilder;
+#[cfg(feature = "contract")]
+pub use consumers::ConsumerError;
 pub use error::{BuildError, HandlerError};
 pub use handle::{Announcements, ServerHandle};
 pub use handler::{
@@ -53,6 +61,8 @@ pub use handler::{
 #[cfg(feature = "http-server")]
 pub use http::{Caller, HttpBody, HttpLimits, HttpService};
 pub use input::{Input, InputError};
+pub use mock::{Mock, MockCall};
 pub use request::{Invocation, Next, Outcome, Sending};
 pub use serve::Server;
+pub use service::{ContractService, ResourceOutput};
 pub use tasks::{NewTask, TaskLimits, TaskStore, TaskStoreError, TaskWrite};

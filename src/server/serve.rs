@@ -1,14 +1,23 @@
-//! A server that has been built, and the ways to serve it.
+//! A server that has been built, the ways to serve it, and its lock.
 
 use std::fmt;
 use std::io;
+#[cfg(feature = "contract")]
+use std::path::Path;
 use std::sync::Arc;
 
+#[cfg(feature = "contract")]
+use super::consumers::{self, ConsumerError};
 #[cfg(feature = "http-server")]
 use super::http::{HttpService, bind_loopback};
 use super::request::TransportInfo;
 use super::session::{Router, Session};
 use super::state::ServerState;
+use super::survey::Survey;
+use crate::Lock;
+#[cfg(feature = "contract")]
+use crate::LockError;
+use crate::negotiation::Drift;
 use crate::transport::{Stream, pair};
 
 /// A set of handlers that can serve any number of clients, each at its own revision.
@@ -72,6 +81,46 @@ impl Server {
         let listener = bind_loopback(port)?;
         self.http().serve(listener).await;
         Ok(())
+    }
+
+    /// A lock that approves all that this server offers now, in its newest revision. The lock's client
+    /// declares all that the handlers need.
+    pub fn lock(&self) -> Lock {
+        Survey::own_lock(&self.state, None)
+    }
+
+    /// Writes [`lock`](Self::lock) to a file, unless the file is up to date.
+    ///
+    /// An existing file keeps its revision if the server speaks it, its settings, and its order of
+    /// arguments. What it declined becomes approved.
+    ///
+    /// # Errors
+    ///
+    /// If the file cannot be written, or exists and is not a lock. It is then as it was.
+    #[cfg(feature = "contract")]
+    pub fn write_lock(&self, path: impl AsRef<Path>) -> Result<(), LockError> {
+        let path = path.as_ref();
+        let is_absent = matches!(path.try_exists(), Ok(false));
+        let old = if is_absent { None } else { Some(Lock::read(path)?) };
+        let new = Survey::own_lock(&self.state, old.as_ref());
+        if old.as_ref() == Some(&new) { Ok(()) } else { new.write(path) }
+    }
+
+    /// How this server differs from `lock`, as [`Lock::drift`] gives it to that lock's client.
+    pub fn drift(&self, lock: &Lock) -> Vec<Drift> {
+        lock.drift(&Survey::for_lock(&self.state, lock).record)
+    }
+
+    /// Checks that the client of each `*.lock` file in `folder` can still use all that its lock approves.
+    /// What is new breaks no client, and neither does a change that its lock accepts. Of a
+    /// [project's lock](crate::ProjectLock), the entry with this server's name is used.
+    ///
+    /// # Errors
+    ///
+    /// If one would break, or the folder has no lock, or a file in it cannot be read as one.
+    #[cfg(feature = "contract")]
+    pub fn check_consumers(&self, folder: impl AsRef<Path>) -> Result<(), ConsumerError> {
+        consumers::check(&self.state, folder.as_ref())
     }
 
     async fn serve_from(&self, transport: TransportInfo, stream: Stream) -> io::Result<()> {

@@ -10,6 +10,7 @@ mod mapping;
 mod module;
 mod only;
 mod options;
+mod service;
 mod submodule;
 #[cfg(test)]
 mod tests;

@@ -6,7 +6,7 @@ use quote::{format_ident, quote};
 use super::approved::{Approved, Entry};
 use super::lock::Lock;
 use super::options::Options;
-use super::{capabilities, submodule, tool};
+use super::{capabilities, service, submodule, tool};
 use crate::marker::{self, FNV_OFFSET_BASIS, revision_type};
 use crate::set;
 
@@ -14,6 +14,8 @@ use crate::set;
 pub(super) fn expand(lock: &Lock, approved: &Approved<'_>, options: &Options, path: &str) -> TokenStream {
     let tools = tool::expand(lock, &approved.tools, options.service.is_some());
     let submodules = [submodule::prompts(&approved.prompts), submodule::templates(&approved.templates)];
+
+    let service = options.service.map(|_| service::expand(lock, approved));
 
     let public = syn::parse_quote!(pub);
     let (members, caps) = capabilities::expand(lock);
@@ -62,6 +64,7 @@ pub(super) fn expand(lock: &Lock, approved: &Approved<'_>, options: &Options, pa
         #caps
         #tools
         #(#submodules)*
+        #service
     }
 }
 

@@ -11,6 +11,7 @@ mod write;
 pub use serde::{Deserialize, Deserializer, Serialize, Serializer};
 pub use serde_json::{Error, Value};
 
+pub use crate::__with_server as with_server;
 pub use crate::__without_validation as without_validation;
 pub use crate::TypedTool;
 pub use crate::protocol::CallToolResult;
@@ -36,6 +37,21 @@ macro_rules! __without_validation {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __without_validation {
+    ($($tokens:tt)*) => {};
+}
+
+/// Keeps its tokens only if the feature `server` is on.
+#[cfg(feature = "server")]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __with_server {
+    ($($tokens:tt)*) => { $($tokens)* };
+}
+
+#[cfg(not(feature = "server"))]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __with_server {
     ($($tokens:tt)*) => {};
 }
 

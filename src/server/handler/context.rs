@@ -1,5 +1,6 @@
 //! What a handler knows of its request, and what it may do with the client.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
@@ -17,7 +18,7 @@ use crate::caps::bounds::{
 };
 use crate::connection::IncomingRequest;
 use crate::extension::{self, Extension, ExtensionNotification};
-use crate::negotiation::{HandlerPermit, Record, Requirement, Unproven, capabilities};
+use crate::negotiation::{HandlerPermit, Reason, Record, Refusal, Requirement, Unproven, capabilities};
 use crate::protocol::method::Method;
 use crate::protocol::{ElicitUrlParams, ListRootsResult, Object, Progress, RawJson, Root, from_peer};
 use crate::revision::{DefaultRevisions, Era, HandshakeRevisions, Revision, Revisions, V2026_07_28, Within};
@@ -35,8 +36,15 @@ use crate::{ClientSide, Has, Provable, SubsetOf};
 /// era it is left out of that client's lists, and from 2026-07-28 a call gets error -32021.
 pub struct Context<S = (), T = (), V = DefaultRevisions> {
     request: Arc<Request>,
-    state: Arc<T>,
+    shared: Arc<Shared<T>>,
     proof: Invariant<(S, V)>,
+}
+
+/// What is the same in all the contexts of one handler.
+pub(crate) struct Shared<T> {
+    state: Arc<T>,
+    /// For the method of a service: the client's capabilities in its lock.
+    declared: Option<BTreeSet<String>>,
 }
 
 /// Tells a handler that its request has been cancelled, or that its client has gone.
@@ -49,9 +57,10 @@ impl<S, T, V> Context<S, T, V> {
     ///
     /// # Errors
     ///
-    /// If some are not advertised or not in the agreed revision.
+    /// If some are not advertised or not in the agreed revision. In the method of a contract's service, also if
+    /// the lock file does not say that the client declares them.
     pub fn try_with<More: Provable<ClientSide, V>>(&self) -> Result<Context<(More, S), T, V>, Unproven> {
-        Unproven::unless_empty(self.request.client.gate().effective().unmet(&Requirement::of::<More>()))?;
+        self.prove(&Requirement::of::<More>())?;
         Ok(self.retyped())
     }
 
@@ -157,7 +166,7 @@ impl<S, T, V> Context<S, T, V> {
 impl<S, T, V> Context<S, T, V> {
     /// What was given to [`ServerBuilder::state`](crate::server::ServerBuilder::state).
     pub fn state(&self) -> &T {
-        &self.state
+        &self.shared.state
     }
 
     /// The agreed revision.
@@ -243,17 +252,44 @@ impl<S, T, V> Context<S, T, V> {
     }
 
     /// The permit must be for `S` and `V`.
-    pub(super) fn new(_: HandlerPermit, request: Arc<Request>, state: Arc<T>) -> Self {
-        Context { request, state, proof: PhantomData }
+    pub(super) fn new(_: HandlerPermit, request: Arc<Request>, shared: Arc<Shared<T>>) -> Self {
+        Context { request, shared, proof: PhantomData }
     }
 
     pub(crate) fn request(&self) -> &Arc<Request> {
         &self.request
     }
 
+    pub(crate) fn with_shared(self, shared: &Arc<Shared<T>>) -> Self {
+        Context { shared: Arc::clone(shared), ..self }
+    }
+
+    fn prove(&self, wanted: &[Requirement]) -> Result<(), Unproven> {
+        Unproven::unless_empty(self.request.client.gate().effective().unmet(wanted))?;
+        let Some(declared) = &self.shared.declared else { return Ok(()) };
+        let undeclared = wanted.iter().filter(|wanted| !declared.contains(&*wanted.name)).map(|wanted| {
+            Refusal::new(wanted.kind, &wanted.name, Reason::NotAllowed)
+                .because("the service's lock does not declare it; add it with `mcp-typestate lock --client`")
+        });
+        Unproven::unless_empty(undeclared.collect())
+    }
+
     /// The caller must have checked `R` and `W` against the client, or know that `S` and `V` imply them.
     fn retyped<R, W>(&self) -> Context<R, T, W> {
-        Context { request: Arc::clone(&self.request), state: Arc::clone(&self.state), proof: PhantomData }
+        Context { request: Arc::clone(&self.request), shared: Arc::clone(&self.shared), proof: PhantomData }
+    }
+}
+
+impl<T> Shared<T> {
+    pub(super) fn new(state: &Arc<T>) -> Arc<Self> {
+        Arc::new(Shared { state: Arc::clone(state), declared: None })
+    }
+}
+
+impl Shared<()> {
+    /// For contexts from which [`Context::try_with`] proves nothing but `declared`.
+    pub(crate) fn limited_to(declared: BTreeSet<String>) -> Arc<Self> {
+        Arc::new(Shared { state: Arc::new(()), declared: Some(declared) })
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::Context;
+use super::{Context, Shared};
 use crate::capability::revision::RevisionRange;
 use crate::revision::Revisions;
 use crate::server::error::HandlerError;
@@ -16,10 +16,10 @@ pub(crate) fn erase<T: Send + Sync + 'static, W: Revisions, F>(
 where
     F: Future<Output = Result<Outcome, HandlerError>> + Send + 'static,
 {
-    let (state, revisions) = (Arc::clone(state), RevisionRange::of::<W>());
+    let (shared, revisions) = (Shared::new(state), RevisionRange::of::<W>());
     Arc::new(move |request: &Arc<Request>, invocation, next| {
         let (permit, request) = (request.permit_handler(revisions, &[])?, Arc::clone(request));
-        let work = hook(Context::new(permit, Arc::clone(&request), Arc::clone(&state)), invocation, next);
+        let work = hook(Context::new(permit, Arc::clone(&request), Arc::clone(&shared)), invocation, next);
         Ok(Box::pin(async move { work.await?.into_result(&request) }) as Running)
     })
 }

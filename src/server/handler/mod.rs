@@ -15,8 +15,10 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 pub use arguments::{NoArguments, schema_for};
+pub(crate) use context::Shared;
 pub use context::{Cancellation, Context};
 pub use elicitation::Elicited;
+pub(crate) use output::structured_result;
 pub use output::{IntoPrompt, IntoResource, IntoToolResult, Structured};
 pub use sampling::SamplingRequest;
 pub(crate) use schemas::ToolSchemas;
@@ -71,10 +73,10 @@ impl Handler {
     where
         F: Future<Output = Result<R, HandlerError>> + Send + 'static,
     {
-        let state = Arc::clone(state);
+        let shared = Shared::new(state);
         let start: Box<Start> = Box::new(move |permit, request, arguments| {
             let arguments = parse(arguments)?;
-            let context = Context::new(permit, Arc::clone(&request), Arc::clone(&state));
+            let context = Context::new(permit, Arc::clone(&request), Arc::clone(&shared));
             let (work, finish) = (handler(context, arguments), finish.clone());
             Ok(Box::pin(async move {
                 // Last of all, so that a call that is refused on its way here starts no task.
@@ -113,6 +115,10 @@ impl Handler {
     #[cfg(feature = "validation")]
     pub(crate) fn compile_schemas(&self) -> Result<(), String> {
         self.schemas.as_ref().map_or(Ok(()), |schemas| schemas.compile())
+    }
+
+    pub(crate) fn needs(&self) -> &[Requirement] {
+        &self.needs
     }
 
     /// Whether the item that this handler serves appears in the lists of `client`.

@@ -8,9 +8,7 @@ use serde::de::DeserializeOwned;
 use super::template::UriTemplate;
 use crate::CapabilitySet;
 use crate::policy::{Definition, Digest, Listable};
-use crate::protocol::{
-    Object, Prompt, Resource, ResourceContents, ResourceTemplate, RpcError, Shape, TaskSupport, Tool,
-};
+use crate::protocol::{Object, Prompt, RawJson, Resource, ResourceContents, ResourceTemplate, RpcError, Shape, TaskSupport, Tool};
 use crate::revision::{Revision, Revisions};
 use crate::server::error::HandlerError;
 use crate::server::handler::{
@@ -61,8 +59,14 @@ impl<D> Entry<D> {
         })
     }
 
+    /// Lists this entry as `json` in `revision`, even if that has fields that the revision lacks.
+    pub(super) fn listed_as(self: Arc<Self>, revision: Revision, json: &RawJson) -> Arc<Self> {
+        self.json[revision as usize].get_or_init(|| json.to_string());
+        self
+    }
+
     /// This entry in a list for `revision`. `listed` picks the part of the definition that is sent.
-    pub(super) fn json<L: Clone + Shape + Serialize>(
+    pub(crate) fn json<L: Clone + Shape + Serialize>(
         &self,
         revision: Revision,
         listed: impl FnOnce(&D) -> &L,
@@ -96,7 +100,24 @@ impl Entry<Tool> {
     {
         check_tool(&tool)?;
         tool.output_schema = tool.output_schema.or_else(R::output_schema);
-        let schemas = Arc::new(ToolSchemas::new(&tool));
+        let handler = Entry::tool_handler(state, &tool, handler);
+        Ok(Entry::new(tool, handler))
+    }
+
+    pub(super) fn tool_handler<S, T, W, A, R, F>(
+        state: &Arc<T>,
+        tool: &Tool,
+        handler: impl Fn(Context<S, T, W>, A) -> F + Send + Sync + 'static,
+    ) -> Handler
+    where
+        S: CapabilitySet,
+        T: Send + Sync + 'static,
+        W: Revisions,
+        A: DeserializeOwned,
+        R: IntoToolResult,
+        F: Future<Output = Result<R, HandlerError>> + Send + 'static,
+    {
+        let schemas = Arc::new(ToolSchemas::new(tool));
         let with_output = tool.output_schema.is_some().then(|| Arc::clone(&schemas));
         let finish = move |output: R, request: &Request| match &with_output {
             Some(schemas) => schemas.encode(output.into_tool_result()?, request),
@@ -106,7 +127,7 @@ impl Entry<Tool> {
             .with_input_schema(tool.input_schema.clone());
         #[cfg(feature = "validation")]
         let handler = handler.with_schemas(schemas);
-        Ok(Entry::new(tool, handler))
+        handler
     }
 
     /// A definition that says nothing of tasks forbids them.

@@ -6,6 +6,7 @@ pub(super) mod digest_check;
 mod entry;
 mod lists;
 mod locked;
+mod relayed;
 mod snapshots;
 mod subscribers;
 mod template;
@@ -13,10 +14,11 @@ mod template;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-pub(crate) use catalog::{Catalog, Item};
+pub(crate) use catalog::{Catalog, Item, Items};
 pub(crate) use cursor::Cursor;
 pub(crate) use entry::{Entry, resource_encoder};
 pub(crate) use lists::Lists;
+pub(crate) use locked::LockedItems;
 pub(crate) use subscribers::{Subscriber, Subscription};
 
 use super::handler::{Handler, Subject};
@@ -69,6 +71,10 @@ impl Registry {
             }
             None => Ok(()),
         }
+    }
+
+    pub(crate) fn has_resource_listers(&self) -> bool {
+        !self.resource_listers.is_empty()
     }
 
     pub(crate) fn add_resource_lister(&mut self, handler: Handler) {

@@ -1,6 +1,7 @@
 //! Matches a URI against an RFC 6570 template. The RFC only defines the other direction.
 
 use std::borrow::Cow;
+use std::cmp::Reverse;
 
 use percent_encoding::{percent_decode, percent_decode_str};
 
@@ -57,6 +58,13 @@ impl UriTemplate {
             }
         }
         Ok(template)
+    }
+
+    /// Greater for a template that matches fewer URIs: one with more text, or else with fewer `{+name}`.
+    pub(super) fn specificity(&self) -> impl Ord + use<> {
+        let text =
+            self.start.len() + self.variables.iter().map(|(_, following)| following.len()).sum::<usize>();
+        (text, Reverse(self.variables.iter().filter(|(variable, _)| variable.is_reserved).count()))
     }
 
     /// The decoded values of the variables. Each but the last ends where its following text first occurs.

@@ -4,15 +4,15 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
+use crate::ClientSide;
 use crate::json::Measure;
-use crate::negotiation::{Advertisement, ReceivePermit, Received, Record};
+use crate::negotiation::{Advertisement, ReceivePermit, Received};
 use crate::protocol::method::Method;
 use crate::protocol::{RpcError, meta_key};
 use crate::revision::Revision;
 use crate::server::config::Config;
 use crate::server::request::{Meta, NegotiatedClient, required_string};
 use crate::text::Escaped;
-use crate::{ClientSide, Policy, Role};
 
 /// The limit on the keys and values with which a client describes itself. They stay in memory,
 /// parsed, for as long as the client is served.
@@ -86,7 +86,7 @@ impl Negotiator<'_> {
         client: &Advertisement<ClientSide>,
         agreed: Option<Revision>,
     ) -> Option<Arc<NegotiatedClient>> {
-        let mut record = self.new_record(agreed);
+        let mut record = self.0.new_record(agreed);
         record.set_peer(&client.info);
         record.decide();
         record.emit();
@@ -96,21 +96,10 @@ impl Negotiator<'_> {
     /// Logs the record of a client whose advertisement cannot be read, and returns `error`. Its
     /// message goes into the log, so it must not quote the advertisement.
     fn log_unusable(self, error: RpcError) -> RpcError {
-        let mut record = self.new_record(None);
+        let mut record = self.0.new_record(None);
         record.failure = Some(format!("the client's advertisement was not usable: {}", error.message));
         record.emit();
         error
-    }
-
-    /// A record with only the server's side filled in.
-    fn new_record(self, agreed: Option<Revision>) -> Record {
-        let Config { settings, revisions, .. } = self.0;
-        let mut record = Record::new(Role::Server, *revisions, Policy::allow_all());
-        record.server.name = Some(settings.info.name.clone());
-        record.server.version = Some(settings.info.version.clone());
-        record.server.capabilities = self.0.advertisement(agreed.unwrap_or(revisions.newest));
-        record.required.clone_from(&settings.required);
-        record
     }
 
     fn unsupported_version(self, requested: &str) -> RpcError {

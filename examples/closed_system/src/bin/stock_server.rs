@@ -1,60 +1,44 @@
-//! The server of a closed system: it counts stock, and speaks one revision.
-//!
-//! `stock.mcp.lock` is its interface. After changing a tool, review and update that file, from
-//! this package's folder:
-//!
-//! ```sh
-//! mcp-typestate check stock.mcp.lock -- cargo run -q --bin stock_server
-//! mcp-typestate lock stock.mcp.lock --allow-all -- cargo run -q --bin stock_server
-//! ```
+//! The server of a closed system: it counts stock. Its revision, its definitions and the signatures of its
+//! methods all come from the contract.
 
 use std::collections::HashMap;
 use std::error::Error;
 
-use mcp_typestate::revision::V2026_07_28;
-use mcp_typestate::server::{Context, HandlerError, Server, Structured};
+use mcp_typestate::server::{HandlerError, ResourceOutput, Server};
 use mcp_typestate::transport::Stream;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use stock_contract::stock::{self, Context, Receive, Ship, receive, ship, templates};
 use tokio::sync::Mutex;
 
-type Stock = Mutex<HashMap<String, u64>>;
-
-#[derive(Deserialize, JsonSchema)]
-struct Movement {
-    /// The item's name.
-    item: String,
-    /// How many units move.
-    count: u64,
+#[derive(Default)]
+struct Warehouse {
+    levels: Mutex<HashMap<String, u64>>,
 }
 
-#[derive(Serialize, JsonSchema)]
-struct Level {
-    /// How many units are in stock now.
-    in_stock: u64,
-}
+impl stock::Service for Warehouse {
+    async fn receive(&self, _: Context, delivery: Receive) -> Result<receive::Output, HandlerError> {
+        let mut levels = self.levels.lock().await;
+        let level = levels.entry(delivery.item).or_default();
+        *level = level.checked_add(delivery.count).ok_or("too many to count")?;
+        Ok(receive::Output { in_stock: *level })
+    }
 
-async fn receive(cx: Context<(), Stock>, movement: Movement) -> Result<Structured<Level>, HandlerError> {
-    let mut stock = cx.state().lock().await;
-    let level = stock.entry(movement.item).or_default();
-    *level = level.checked_add(movement.count).ok_or("too many to count")?;
-    Ok(Structured(Level { in_stock: *level }))
-}
+    async fn ship(&self, _: Context, order: Ship) -> Result<ship::Output, HandlerError> {
+        let mut levels = self.levels.lock().await;
+        let level = levels.get_mut(&order.item).ok_or("no such item")?;
+        *level = level.checked_sub(order.count).ok_or_else(|| format!("only {level} left"))?;
+        Ok(ship::Output { in_stock: *level })
+    }
 
-async fn ship(cx: Context<(), Stock>, movement: Movement) -> Result<Structured<Level>, HandlerError> {
-    let mut stock = cx.state().lock().await;
-    let level = stock.get_mut(&movement.item).ok_or("no such item")?;
-    *level = level.checked_sub(movement.count).ok_or_else(|| format!("only {level} left"))?;
-    Ok(Structured(Level { in_stock: *level }))
+    async fn template_level(&self, _: Context, of: templates::Level) -> Result<ResourceOutput, HandlerError> {
+        Ok(self.levels.lock().await.get(&of.item).map(u64::to_string).into())
+    }
 }
 
 #[tokio::main]
 async fn main() -> Result<(), Box<dyn Error>> {
     let server = Server::builder("stock", "1.0")
-        .revision::<V2026_07_28>()
-        .state(Stock::default())
-        .tool("receive", "Adds units to the stock.", receive)
-        .tool("ship", "Takes units from the stock.", ship)
+        .revision::<stock::Revision>()
+        .service(stock::service(Warehouse::default()))
         .build()?;
     Ok(server.serve(Stream::stdio()).await?)
 }

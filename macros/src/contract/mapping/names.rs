@@ -33,7 +33,7 @@ const CRATES_AND_PRIMITIVES: &str = "alloc core std mcp_typestate bool char str 
 const FIXED: &str = "Contract Capabilities Revision caps policy";
 
 /// The items that the option `service` adds.
-pub(crate) const OF_SERVICE: &str = "Service";
+pub(crate) const OF_SERVICE: &str = "Context Service";
 
 /// The name of each tool's struct. `taken` has the names of the module's optional items.
 pub(crate) fn tools(names: &[&str], taken: &str) -> Vec<String> {
@@ -70,7 +70,7 @@ pub(crate) fn in_submodule(items: &[(&str, &str)], noun: &str) -> Vec<(String, S
 }
 
 /// The name of each field. The caller must write a keyword as a raw identifier.
-pub(super) fn fields(keys: &[&str], has_extra: bool) -> Vec<String> {
+pub(crate) fn fields(keys: &[&str], has_extra: bool) -> Vec<String> {
     let escape = |name: String| {
         if contains_word(PATH_KEYWORDS, &name) || (has_extra && name == EXTRA) { name + "_" } else { name }
     };

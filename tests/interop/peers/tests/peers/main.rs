@@ -11,6 +11,8 @@ mod git;
 mod hosts;
 mod official_clients;
 mod python_server;
+#[cfg(feature = "locks")]
+mod services;
 mod support;
 mod task_client;
 #[cfg(feature = "locks")]

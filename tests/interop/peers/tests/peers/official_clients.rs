@@ -3,7 +3,6 @@
 #[path = "../../../../../examples/notes/mod.rs"]
 mod notes_example;
 
-use mcp_typestate::Server;
 use peers::official::{Era, OfficialClient, Sdk};
 use serde_json::{Value, json};
 
@@ -27,12 +26,12 @@ macro_rules! scenarios {
 
             #[test]
             fn notes_over_http() {
-                super::over_http(super::notes_example::server().unwrap(), |url| super::notes(Sdk::$sdk, Era::$era, url));
+                crate::support::over_http(super::notes_example::server().unwrap(), |url| super::notes(Sdk::$sdk, Era::$era, url));
             }
 
             #[test]
             fn fixture_over_http() {
-                super::over_http(peers::fixture::server(), |url| super::fixture(Sdk::$sdk, Era::$era, url));
+                crate::support::over_http(peers::fixture::server(), |url| super::fixture(Sdk::$sdk, Era::$era, url));
             }
         }
     )*};
@@ -43,14 +42,6 @@ scenarios! {
     typescript_with_discovery: TypeScript, Discovery;
     python_with_a_handshake: Python, Handshake;
     python_with_discovery: Python, Discovery;
-}
-
-fn over_http(server: Server, scenario: impl FnOnce(&str)) {
-    let runtime = tokio::runtime::Runtime::new().unwrap();
-    let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
-    let url = format!("http://{}/mcp", listener.local_addr().unwrap());
-    runtime.spawn(async move { server.http().serve(listener).await });
-    scenario(&url);
 }
 
 fn notes(sdk: Sdk, era: Era, server: &str) {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use mcp_typestate::client::{ClientBuilder, ConnectError, Subscription};
 use mcp_typestate::negotiation::Reason;
 use mcp_typestate::protocol::{CreateMessageParams, CreateMessageResult, RpcError};
-use mcp_typestate::{Client, Policy};
+use mcp_typestate::{Client, Policy, Server};
 use tempfile::TempDir;
 
 pub type Outcome = Result<(), Box<dyn std::error::Error>>;
@@ -57,4 +57,13 @@ pub fn git(repository: impl AsRef<Path>, arguments: &[&str]) -> String {
     let output = Command::new("git").current_dir(repository).args(arguments).output().unwrap();
     assert!(output.status.success(), "{output:?}");
     String::from_utf8(output.stdout).unwrap()
+}
+
+/// Serves on the loopback address while `scenario` runs, which is given the URL.
+pub fn over_http<T>(server: Server, scenario: impl FnOnce(&str) -> T) -> T {
+    let runtime = tokio::runtime::Runtime::new().unwrap();
+    let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
+    let url = format!("http://{}/mcp", listener.local_addr().unwrap());
+    runtime.spawn(async move { server.http().serve(listener).await });
+    scenario(&url)
 }
