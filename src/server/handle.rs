@@ -77,6 +77,18 @@ impl<A> ServerHandle<A> {
         self.catalog.upgrade().inspect(|catalog| catalog.subscribers.resource_updated(uri));
     }
 
+    /// Runs `watch` for each URI that a client subscribes to from now on, and drops its future when the last
+    /// subscriber to that URI has gone. Use it to watch a resource only while somebody wants its updates.
+    pub fn while_subscribed<F>(&self, watch: impl Fn(String) -> F + Send + Sync + 'static)
+    where
+        A: AnnouncesResourcesSubscribe,
+        F: Future<Output = ()> + Send + 'static,
+    {
+        if let Some(catalog) = self.catalog.upgrade() {
+            catalog.subscribers.set_watcher(Arc::new(move |uri| Box::pin(watch(uri))));
+        }
+    }
+
     /// Says that the list of resources has changed, for one that [`list_resources`](super::ServerBuilder::list_resources) gives.
     pub fn resources_list_changed(&self)
     where

@@ -1,12 +1,18 @@
 //! A server that passes on the items of another.
 
 use mcp_typestate::Server;
-use mcp_typestate::caps::{PromptsListChanged, ResourcesListChanged, ToolsListChanged};
-use mcp_typestate::protocol::{CallToolResult, Content, GetPromptResult, Prompt, ResourceTemplate};
+use mcp_typestate::caps::{
+    PromptsListChanged, ResourcesListChanged, ResourcesSubscribe, Sampling, Tools, ToolsListChanged,
+};
+use mcp_typestate::protocol::{
+    CallToolResult, Content, CreateMessageParams, CreateMessageResult, GetPromptResult, Prompt,
+    ResourceTemplate, Tool,
+};
 use mcp_typestate::server::{Context, NoArguments};
 use serde_json::{Value, json};
+use tokio::sync::{mpsc, oneshot};
 
-use crate::support::{Raw, stateless};
+use crate::support::{ERAS, Raw, at, settle, stateless};
 
 async fn result(server: &Server, method: &str, params: Value) -> Value {
     Raw::to(server).call(method, stateless(params, json!({}))).await["result"].take()
@@ -59,6 +65,53 @@ async fn templates_are_replaced_and_their_uris_reach_the_fallback() {
         [("own://1", json!("own")), ("far:/a%20/b", json!("far:/a%20/b")), ("old://1", json!(null))]
     {
         assert_eq!(result(&server, "resources/read", json!({"uri": uri})).await["contents"][0]["text"], text);
+    }
+}
+
+#[tokio::test]
+async fn a_uri_is_watched_once_while_any_client_subscribes() {
+    let mut builder = Server::builder("proxy", "1");
+    let handle = builder.handle::<ResourcesSubscribe>();
+    let (server, (sender, mut watches)) = (builder.build().unwrap(), mpsc::unbounded_channel());
+    handle.while_subscribed(move |uri| {
+        let (is_running, running) = oneshot::channel::<()>();
+        sender.send((uri, running)).unwrap();
+        async move {
+            let _held = is_running;
+            std::future::pending().await
+        }
+    });
+    let mut subscriptions = Vec::new();
+    for revision in ERAS {
+        let client = at(revision).connect::<ResourcesSubscribe>(server.in_memory()).await.unwrap();
+        subscriptions.push(client.resources_subscribe("far://a").await.unwrap());
+    }
+    let (uri, mut running) = watches.recv().await.unwrap();
+    assert_eq!(uri, "far://a");
+    subscriptions.pop();
+    settle().await;
+    assert!(watches.is_empty() && running.try_recv() == Err(oneshot::error::TryRecvError::Empty));
+    subscriptions.pop();
+    running.await.unwrap_err();
+}
+
+#[tokio::test]
+async fn whole_sampling_parameters_are_sent_only_if_the_client_has_their_sub_flags() {
+    let relay = |cx: Context<Sampling>, params: CreateMessageParams| async move {
+        Ok(cx.sample_raw("relayed", params).or_rerun()?.text())
+    };
+    let server = Server::builder("proxy", "1").define_tool(Tool::new("t", json!({"type": "object"})), relay);
+    let server = server.build().unwrap();
+    for revision in ERAS {
+        let builder = at(revision).on_sampling(|params| async move {
+            Ok(CreateMessageResult::from_text(params.extra["vendor"].to_string(), "model"))
+        });
+        let client = builder.connect::<Tools>(server.in_memory()).await.unwrap();
+        let mut params = json!({"messages": [], "maxTokens": 5, "vendor": 7});
+        assert_eq!(client.tools_call("t", &params).await.unwrap().text(), "7");
+        params["toolChoice"] = json!({"mode": "none"});
+        let refused = client.tools_call("t", &params).await.unwrap();
+        assert!(refused.failed() && refused.text().contains("sampling.tools"), "{refused:?}");
     }
 }
 

@@ -10,7 +10,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::arguments::object_schema;
-use super::{Elicited, SamplingRequest, elicitation};
+use super::{Elicited, SamplingRequest, elicitation, sampling};
 use crate::capability::Invariant;
 use crate::capability::revision::RevisionRange;
 use crate::caps::bounds::{
@@ -20,7 +20,10 @@ use crate::connection::IncomingRequest;
 use crate::extension::{self, Extension, ExtensionNotification};
 use crate::negotiation::{HandlerPermit, Reason, Record, Refusal, Requirement, Unproven, capabilities};
 use crate::protocol::method::Method;
-use crate::protocol::{ElicitUrlParams, ListRootsResult, Object, Progress, RawJson, Root, from_peer};
+use crate::protocol::{
+    CreateMessageParams, CreateMessageResult, ElicitUrlParams, ListRootsResult, Object, Progress, RawJson,
+    Root, from_peer,
+};
 use crate::revision::{DefaultRevisions, Era, HandshakeRevisions, Revision, Revisions, V2026_07_28, Within};
 use crate::server::error::HandlerError;
 use crate::server::input::{Input, InputError};
@@ -116,6 +119,13 @@ impl<S, T, V> Context<S, T, V> {
     /// Begins a request for the client's model, for an answer of at most `max_tokens`.
     pub fn sample(&self, key: &str, max_tokens: u32) -> SamplingRequest<S, V> where S: HasSampling {
         SamplingRequest::new(&self.request, key, max_tokens)
+    }
+
+    /// Asks the client's model with whole parameters, such as another server's. It is for proxies.
+    ///
+    /// The sub-flags that `params` use are checked at run time, and nothing is sent if the client lacks one.
+    pub fn sample_raw(&self, key: &str, params: CreateMessageParams) -> Input<CreateMessageResult> where S: HasSampling {
+        sampling::send(&self.request, key, params)
     }
 
     /// Asks the user to fill in a form that is made from `F`. Never ask for a secret this way.

@@ -125,7 +125,11 @@ impl<S, V> fmt::Debug for SamplingRequest<S, V> {
 }
 
 /// The part of [`SamplingRequest::ask`] that is not generic, and so is compiled once.
-fn send(request: &Request, key: &str, mut params: CreateMessageParams) -> Input<CreateMessageResult> {
+pub(super) fn send(
+    request: &Request,
+    key: &str,
+    mut params: CreateMessageParams,
+) -> Input<CreateMessageResult> {
     if let Err(error) = params.check_tool_results() {
         return Input::unaskable(error);
     }

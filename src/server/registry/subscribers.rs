@@ -3,15 +3,20 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::{Arc, Mutex};
 
+use tokio::task::AbortHandle;
+
 use crate::connection::{Charge, Outbox};
 use crate::json::ObjectWriter;
 use crate::negotiation::{ReceivePermit, SendPermit};
 use crate::protocol::method::Method;
 use crate::protocol::{RawJson, RpcError, enclosing_uris, meta_key};
-use crate::sync::lock;
+use crate::sync::{BoxFuture, lock};
 
 /// The longest URI that can be subscribed to. It stays in memory for as long as the subscription.
 const MAX_URI_BYTES: usize = 8 << 10;
+
+/// Makes the future that runs while a URI has subscribers.
+pub(crate) type Watcher = Arc<dyn Fn(String) -> BoxFuture<()> + Send + Sync>;
 
 /// All of a server's subscribers.
 #[derive(Default)]
@@ -26,6 +31,9 @@ struct Table {
     by_uri: HashMap<Arc<str>, BTreeSet<u64>>,
     /// The keys of the subscribers that take each notification, by its method's name.
     by_method: HashMap<&'static str, BTreeSet<u64>>,
+    watcher: Option<Watcher>,
+    /// The watcher's task for each URI.
+    watches: HashMap<Arc<str>, AbortHandle>,
 }
 
 /// A session of the handshake era, or one `subscriptions/listen` request.
@@ -70,6 +78,11 @@ impl Subscribers {
         Subscription { subscribers: Arc::clone(self), key }
     }
 
+    pub(crate) fn set_watcher(&self, watcher: Watcher) {
+        // The old one is dropped after the lock is released, because its `Drop` is user code.
+        let _replaced = lock(&self.0).watcher.replace(watcher);
+    }
+
     pub(crate) fn list_changed(&self, method: Method) {
         let table = lock(&self.0);
         for key in table.by_method.get(method.name()).into_iter().flatten() {
@@ -99,12 +112,19 @@ impl Table {
         let Some(subscriber) = self.subscribers.get_mut(&key) else { return };
         let entry = self.by_uri.entry(uri.into());
         subscriber.uris.insert(Arc::clone(entry.key()));
+        if let (Some(watcher), false) = (self.watcher.clone(), self.watches.contains_key(uri)) {
+            // The application's function is called on the task, and so not under this table's lock.
+            let uri = uri.to_owned();
+            let task = tokio::spawn(async move { watcher(uri).await });
+            self.watches.insert(Arc::clone(entry.key()), task.abort_handle());
+        }
         entry.or_default().insert(key);
     }
 
     fn remove_from_uri_index(&mut self, key: u64, uri: &str) {
         if self.by_uri.get_mut(uri).is_some_and(|keys| keys.remove(&key) && keys.is_empty()) {
             self.by_uri.remove(uri);
+            self.watches.remove(uri).inspect(AbortHandle::abort);
         }
     }
 }
