@@ -149,6 +149,11 @@ impl HostBuilder {
         Ok(host)
     }
 
+    #[cfg(feature = "proxy")]
+    pub(crate) fn server_names(&self) -> impl Iterator<Item = &str> {
+        self.sources.keys().map(String::as_str)
+    }
+
     fn start(self, mut lock: ProjectLock) -> Result<Host, HostError> {
         if let Some(unknown) = self.required.union(&self.lazy).find(|name| !self.sources.contains_key(*name))
         {

@@ -116,8 +116,27 @@ impl Host {
         name: &str,
         arguments: impl Serialize,
     ) -> Result<GetPromptResult, HostError> {
+        self.prompts_get_with(name, arguments, |call| call).await
+    }
+
+    pub(crate) async fn prompts_get_with(
+        &self,
+        name: &str,
+        arguments: impl Serialize,
+        adjust: impl FnOnce(Call<GetPromptResult>) -> Call<GetPromptResult>,
+    ) -> Result<GetPromptResult, HostError> {
         let (slot, prompt) = self.route(name, |state| &state.prompts)?;
-        call(slot, |client: Client<Prompts>| client.prompts_get(prompt, arguments)).await
+        call(slot, |client: Client<Prompts>| adjust(client.prompts_get(prompt, arguments))).await
+    }
+
+    /// Makes any call at `server`. A restriction of this host does not apply to it.
+    #[cfg(feature = "proxy")]
+    pub(crate) async fn call_at<S: Provable<ServerSide, DefaultRevisions>, T>(
+        &self,
+        server: &str,
+        start: impl FnOnce(Client<S>) -> Call<T>,
+    ) -> Result<T, HostError> {
+        call(self.slot(server)?, start).await
     }
 }
 

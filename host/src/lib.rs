@@ -21,21 +21,23 @@
 //!
 //! # Features
 //!
-//! Both are on by default. `http-client` is for servers that have a URL, and `validation` for locks that accept
-//! `compatible` changes.
+//! `http-client` is for servers that have a URL, and `validation` for locks that accept `compatible` changes. Both
+//! are on by default. `proxy` adds `Proxy`, which serves a host's items to another program.
 
 // Lets the tests include the example.
 #[cfg(test)]
 extern crate self as mcp_typestate_host;
 
 // Each module may use only those that come before it in this order:
-// config, names, events, error, view, source, slot, stream, runner, handle, builder.
+// config, names, events, error, view, source, slot, stream, runner, handle, builder, proxy.
 mod builder;
 pub mod config;
 mod error;
 mod events;
 mod handle;
 mod names;
+#[cfg(feature = "proxy")]
+mod proxy;
 mod runner;
 mod slot;
 mod source;
@@ -48,6 +50,8 @@ pub use builder::HostBuilder;
 pub use error::HostError;
 pub use events::{Event, EventKind, Status};
 pub use handle::Host;
+#[cfg(feature = "proxy")]
+pub use proxy::Proxy;
 pub use stream::Events;
 
 /// Makes each Rust snippet of the manual's page a doctest.
