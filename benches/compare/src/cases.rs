@@ -18,6 +18,8 @@ pub enum Transport {
     Memory,
     /// The server is a child process.
     Stdio,
+    /// As `Stdio`, where ours has the proxy between its ends as a third process. The others have none.
+    Proxy,
     /// Both ends on one thread, with TCP on loopback between them.
     Http,
 }
@@ -28,12 +30,14 @@ pub enum Era {
     Stateless,
 }
 
-pub const CASES: [Case; 7] = [
+pub const CASES: [Case; 9] = [
     Case { name: "call", transport: Transport::Memory, work: Work::Echo, in_flight: 1, requests: 2048 },
     Case { name: "call-64", transport: Transport::Memory, work: Work::Echo, in_flight: 64, requests: 2048 },
     Case { name: "list-200", transport: Transport::Memory, work: Work::List, in_flight: 1, requests: 24 },
     Case { name: "stdio-64", transport: Transport::Stdio, work: Work::Echo, in_flight: 64, requests: 2048 },
     Case { name: "stdio", transport: Transport::Stdio, work: Work::Echo, in_flight: 1, requests: 256 },
+    Case { name: "proxy-64", transport: Transport::Proxy, work: Work::Echo, in_flight: 64, requests: 2048 },
+    Case { name: "proxy", transport: Transport::Proxy, work: Work::Echo, in_flight: 1, requests: 256 },
     Case { name: "large", transport: Transport::Memory, work: Work::Large, in_flight: 1, requests: 12 },
     Case { name: "http-64", transport: Transport::Http, work: Work::Echo, in_flight: 64, requests: 512 },
 ];

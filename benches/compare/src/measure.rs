@@ -6,14 +6,14 @@ use anyhow::{Context, Result};
 use nix::time::ClockId;
 use tokio::runtime::Runtime;
 
-use crate::cases::{Case, Era, Transport};
+use crate::cases::{Case, Era};
 use crate::child::Child;
 use crate::contenders::{Contender, Round};
 
 /// What one request costs.
 #[derive(Clone, Copy)]
 pub struct Cost {
-    /// User and system time of both ends.
+    /// User and system time of both ends, and of a proxy between them.
     pub cpu_us: f64,
     pub wall_us: f64,
     /// Allocations and reallocations of both ends. Not known where one end is another process.
@@ -23,7 +23,7 @@ pub struct Cost {
 /// One contender's connection, which stays open for all its rounds.
 struct Lane {
     round: Round,
-    child_clock: Option<ClockId>,
+    child_clocks: Vec<ClockId>,
     costs: Vec<Cost>,
 }
 
@@ -56,8 +56,7 @@ impl Lane {
         let child = Child::new(contender, era)?;
         let round = contender.connect(case, era, &child).await?;
         round().await?;
-        let child_clock = (case.transport == Transport::Stdio).then(|| child.clock()).transpose()?;
-        Ok(Lane { round, child_clock, costs: Vec::new() })
+        Ok(Lane { round, child_clocks: child.clocks()?, costs: Vec::new() })
     }
 
     fn run(&mut self, runtime: &Runtime, requests: usize) -> Result<()> {
@@ -70,13 +69,13 @@ impl Lane {
         self.costs.push(Cost {
             cpu_us: each(cpu.as_secs_f64() * 1e6),
             wall_us: each(wall.as_secs_f64() * 1e6),
-            allocations: self.child_clock.is_none().then(|| each((allocations + reallocations) as f64)),
+            allocations: self.child_clocks.is_empty().then(|| each((allocations + reallocations) as f64)),
         });
         Ok(())
     }
 
     fn cpu_time(&self) -> Result<Duration> {
-        let clocks = [ClockId::CLOCK_PROCESS_CPUTIME_ID].into_iter().chain(self.child_clock);
+        let clocks = [ClockId::CLOCK_PROCESS_CPUTIME_ID].into_iter().chain(self.child_clocks.iter().copied());
         clocks.map(|clock| Ok(Duration::from(clock.now()?))).sum()
     }
 

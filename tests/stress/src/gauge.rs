@@ -32,7 +32,13 @@ pub fn cpu_time() -> Duration {
 /// Checks the most memory that has been resident: the program, the library and the scripted peer together.
 #[track_caller]
 pub fn peak_under(most_mib: u32) -> String {
-    let status = fs::read_to_string("/proc/self/status").expect("Linux's /proc");
+    peak_of_under("self", most_mib)
+}
+
+/// As [`peak_under`], for the process with the id `pid`.
+#[track_caller]
+pub fn peak_of_under(pid: &str, most_mib: u32) -> String {
+    let status = fs::read_to_string(format!("/proc/{pid}/status")).expect("Linux's /proc");
     let kib = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB")).unwrap();
     let mib = kib.trim().parse::<f64>().unwrap() / 1024.0;
     assert!(mib < most_mib.into(), "the peak was {mib:.1} MiB, and the bound is {most_mib}");

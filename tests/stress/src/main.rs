@@ -9,6 +9,7 @@ mod huge;
 mod kill;
 mod leak;
 mod peers;
+mod proxy;
 mod scale;
 mod server_scale;
 mod stall;
@@ -45,6 +46,7 @@ const SCENARIOS: &[(&str, Scenario)] = &[
     ("scale-streams", || Box::pin(server_scale::client_streams())),
     ("scale-resource-pages", || Box::pin(server_scale::resource_pages())),
     ("scale-changing-pages", || Box::pin(server_scale::changing_pages())),
+    ("scale-proxy", || Box::pin(proxy::many_servers())),
     ("http-flood-server", || Box::pin(http::flood_server())),
     ("http-flood-client", || Box::pin(http::flood_client())),
     ("http-huge-request", || Box::pin(http::huge_request())),
@@ -67,6 +69,8 @@ async fn main() -> ExitCode {
     let arguments: Vec<_> = std::env::args().skip(1).collect();
     match arguments.iter().map(String::as_str).collect::<Vec<_>>().as_slice() {
         ["--serve"] => peers::server().serve(mcp_typestate::transport::Stream::stdio()).await.unwrap(),
+        ["--serve-tools", server] => proxy::serve_tools(server).await,
+        ["--proxy", lock] => proxy::serve_proxy(lock).await,
         ["--die-after", bytes] => kill::serve_and_die(bytes.parse().unwrap()).await,
         ["--scenario", name] => {
             // A panic in any task fails the scenario, even one that the library would contain.

@@ -96,7 +96,7 @@ pub fn connect(case: Case, era: Era, child: &Child) -> Result<Round> {
             tokio::spawn(Wire::new(far.0, far.1).serve(case.work, era));
             round(Wire::new(near.0, near.1), case, era)
         }
-        Transport::Stdio => {
+        Transport::Stdio | Transport::Proxy => {
             let mut child = child.command()?.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
             let (reader, writer) = child.stdout.take().zip(child.stdin.take()).context("no pipes")?;
             round(Wire::new(reader, writer), case, era)

@@ -13,6 +13,8 @@ use tokio::io::DuplexStream;
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 
+pub use ours::serve_proxy;
+
 use crate::cases::{Case, Era, Transport};
 use crate::child::Child;
 use crate::work::Work;
@@ -61,6 +63,7 @@ impl Contender {
             }
             Transport::Memory => vec![Self::Ours, Self::Rmcp, Self::Floor],
             Transport::Stdio => vec![Self::Ours, Self::Rmcp, Self::RmcpBlocking, Self::TowerMcp, Self::Floor],
+            Transport::Proxy => vec![Self::Ours, Self::Rmcp],
             Transport::Http => vec![Self::Ours, Self::Rmcp, Self::RmcpSessionless],
         }
     }

@@ -1,12 +1,14 @@
 //! mcp-typestate at both ends, with default limits and timeouts, and an allowlist of tools.
 
-use anyhow::{Result, ensure};
+use anyhow::{Context as _, Result, ensure};
 use mcp_typestate::caps::Tools;
 use mcp_typestate::protocol::Content;
-use mcp_typestate::revision::{Revisions, V2025_11_25, V2026_07_28};
 use mcp_typestate::server::{Context, HandlerError, Invocation, Next, Outcome, Server};
+use mcp_typestate::revision::{Revision, Revisions, V2025_11_25, V2026_07_28};
 use mcp_typestate::transport::{Http, Stream, Target};
-use mcp_typestate::{Client, Policy, Provable, ServerSide};
+use mcp_typestate::{Client, Lock, LockFile, Policy, Provable, ServerSide};
+use mcp_typestate_host::Host;
+use tokio::process::Command;
 
 use super::{Contender, Round, listen, pipe, round_of};
 use crate::cases::{Case, Era, Transport};
@@ -22,6 +24,7 @@ pub async fn connect(contender: Contender, case: Case, era: Era, child: &Child) 
             Stream::new(near.0, near.1).into()
         }
         Transport::Stdio => child.command()?.into(),
+        Transport::Proxy => child.proxy_command()?.into(),
         Transport::Http => {
             Http::new(listen(axum::Router::new().route_service("/mcp", server.http())).await?).into()
         }
@@ -34,6 +37,16 @@ pub async fn connect(contender: Contender, case: Case, era: Era, child: &Child) 
 
 pub async fn serve_stdio(contender: Contender) -> Result<()> {
     Ok(server(contender, Work::Echo)?.serve(Stream::stdio()).await?)
+}
+
+/// The proxy that the command runs, under a lock of the server at the client's revision.
+pub async fn serve_proxy(era: Era, command: impl Fn() -> Command + Send + Sync + 'static) -> Result<()> {
+    let policy = Policy::allow_all().revision(era.revision().parse::<Revision>()?);
+    let client = Client::builder("compare", "1.0").policy(policy);
+    let seen = client.connect::<Tools>(server(Contender::Ours, Work::Echo)?.in_memory()).await?.survey().await?;
+    let lock = Lock::new(&seen, |_| true).context("no revision was agreed")?;
+    let builder = Host::builder("compare", "1.0").server("compare", command).require(["compare"]);
+    Ok(builder.proxy(LockFile::Server(lock)).await?.serve(Stream::stdio()).await?)
 }
 
 async fn connect_at<V: Revisions>(case: Case, era: Era, target: Target) -> Result<Round>

@@ -73,7 +73,7 @@ pub async fn connect(case: Case, era: Era, child: &Child, http_sessions: bool) -
             tokio::spawn(async move { anyhow::Ok(server.serve(far).await?.waiting().await?) });
             config.serve_with_lifecycle(near, mode).await?
         }
-        Transport::Stdio => {
+        Transport::Stdio | Transport::Proxy => {
             config.serve_with_lifecycle(TokioChildProcess::new(child.command()?)?, mode).await?
         }
         Transport::Http => {
