@@ -88,10 +88,10 @@ fn project(servers: &[(&str, &[&str])]) -> ProjectLock {
 }
 
 fn builder(peers: &[&Peer]) -> HostBuilder {
-    peers
-        .iter()
-        .map(|peer| Peer::clone(peer))
-        .fold(Host::builder("test", "1"), |builder, peer| builder.server(peer.name, move || peer.start()))
+    peers.iter().fold(Host::builder("test", "1"), |builder, &peer| {
+        let peer = peer.clone();
+        builder.server(peer.name, move || peer.start())
+    })
 }
 
 /// A server that has hung up.

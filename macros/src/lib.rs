@@ -3,6 +3,7 @@
 mod capability;
 #[cfg(feature = "contract")]
 mod contract;
+mod manual;
 mod marker;
 mod renamed;
 mod set;
@@ -34,4 +35,11 @@ pub fn contract(input: TokenStream) -> TokenStream {
 #[proc_macro]
 pub fn core_capabilities(_: TokenStream) -> TokenStream {
     capability::table::expand().into()
+}
+
+/// Gives a page of the library's manual as a string, for `#[doc = ..]`.
+#[doc(hidden)]
+#[proc_macro]
+pub fn manual_page(input: TokenStream) -> TokenStream {
+    manual::page(&parse_macro_input!(input)).into()
 }

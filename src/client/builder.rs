@@ -31,6 +31,23 @@ use crate::{ClientSide, Contract, Limits, Policy, Provable, ServerSide, SubsetOf
 /// revisions that will be accepted.
 ///
 /// It can be cloned, to connect to several servers alike.
+///
+/// ```no_run
+/// use std::time::Duration;
+///
+/// use mcp_typestate::caps::Tools;
+/// use mcp_typestate::protocol::Root;
+/// use mcp_typestate::{Client, Policy};
+///
+/// # async fn run() -> Result<(), mcp_typestate::Error> {
+/// let client: Client<Tools> = Client::builder("indexer", "1.0")
+///     .policy(Policy::allow_tools(["search"]))
+///     .timeout(Duration::from_secs(10))
+///     .on_roots(|| async { Ok(vec![Root::new("file:///srv/docs")]) }) // and so it advertises `roots`
+///     .connect(std::process::Command::new("notes_server"))
+///     .await?;
+/// # Ok(()) }
+/// ```
 #[must_use]
 pub struct ClientBuilder<P = NoPolicy, V = DefaultRevisions> {
     config: Config,

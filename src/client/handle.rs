@@ -21,7 +21,23 @@ use crate::{CapabilitySet, Has, Policy, Provable, Role, ServerSide, SubsetOf};
 ///
 /// A method that needs anything else does not compile. It is one pointer wide: clone it freely, and
 /// call it from any number of tasks at once. The connection ends when the last clone is dropped, or
-/// at [`close`](Self::close).
+/// at [`close`](Self::close). An open [stream](super::Subscription) counts as a clone, and so keeps a child
+/// process alive.
+///
+/// ```
+/// use mcp_typestate::caps::{Prompts, Tools};
+/// use mcp_typestate::{Client, Error, Has};
+///
+/// // This takes any client that has at least `Tools`.
+/// async fn describe<S: Has<Tools>>(client: &Client<S>) -> Result<(), Error> {
+///     println!("{} tools", client.tools_list().await?.len());
+///     // Prompts are optional here, so they are checked at run time.
+///     if let Ok(client) = client.try_with::<Prompts>() {
+///         println!("{} prompts", client.prompts_list().await?.len());
+///     }
+///     Ok(())
+/// }
+/// ```
 pub struct Client<S, V = DefaultRevisions> {
     pub(super) handle: Arc<Handle>,
     proof: Invariant<(S, V)>,

@@ -38,6 +38,23 @@ use crate::{CapabilityInfo, ClientSide, Limits, Provable, ServerSide};
 /// the server speaks.
 ///
 /// There is no way to advertise a capability but to add what implements it.
+///
+/// ```
+/// use std::sync::atomic::{AtomicU64, Ordering};
+///
+/// use mcp_typestate::server::{Context, HandlerError, NoArguments, Server};
+///
+/// async fn next_ticket(cx: Context<(), AtomicU64>, _: NoArguments) -> Result<String, HandlerError> {
+///     Ok(cx.state().fetch_add(1, Ordering::Relaxed).to_string())
+/// }
+///
+/// let server = Server::builder("tickets", "1.0")
+///     .instructions("Take a ticket before you queue.")
+///     .state(AtomicU64::new(1)) // for the handlers that follow
+///     .tool("next_ticket", "Gives the next number.", next_ticket)
+///     .build()?;
+/// # Ok::<(), mcp_typestate::server::BuildError>(())
+/// ```
 #[must_use]
 pub struct ServerBuilder<T = (), V = DefaultRevisions> {
     settings: Settings,

@@ -23,6 +23,18 @@ use crate::transport::{Stream, pair};
 /// A set of handlers that can serve any number of clients, each at its own revision.
 ///
 /// It is cheap to clone.
+///
+/// ```no_run
+/// use mcp_typestate::server::{Context, NoArguments, Server};
+/// use mcp_typestate::transport::Stream;
+///
+/// # async fn run() -> Result<(), Box<dyn std::error::Error>> {
+/// let greet = |_: Context, _: NoArguments| async { Ok("Hello") };
+/// let server = Server::builder("greeter", "1.0").tool("greet", "Says hello.", greet).build()?;
+/// // In a test, connect a client to `server.in_memory()` instead.
+/// server.serve(Stream::stdio()).await?;
+/// # Ok(()) }
+/// ```
 #[derive(Clone)]
 pub struct Server {
     state: Arc<ServerState>,

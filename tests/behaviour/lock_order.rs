@@ -49,7 +49,8 @@ fn required_arguments_keep_their_positions() {
 
 #[test]
 fn so_do_those_of_nested_types() {
-    let shapes: [(fn(Value) -> Value, &str); 4] = [
+    type Shape = fn(Value) -> Value;
+    let shapes: [(Shape, &str); 4] = [
         (|inner| json!({"properties": {"a": inner}}), "/properties/a"),
         (|inner| json!({"properties": {"a": {"type": "array", "items": inner}}}), "/properties/a/items"),
         (|inner| json!({"properties": {"a": {"anyOf": [inner, {"type": "null"}]}}}), "/properties/a/anyOf/0"),

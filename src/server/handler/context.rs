@@ -37,6 +37,20 @@ use crate::{ClientSide, Has, Provable, SubsetOf};
 /// The type of a handler's context is its requirement. A handler that takes `Context<Sampling>` may
 /// call [`sample`](Self::sample), and never runs for a client without `sampling`: in the handshake
 /// era it is left out of that client's lists, and from 2026-07-28 a call gets error -32021.
+///
+/// ```
+/// use mcp_typestate::caps::{Roots, Sampling};
+/// use mcp_typestate::server::{Context, HandlerError, NoArguments};
+///
+/// // It needs `roots`, and uses `sampling` if the client has that too.
+/// async fn describe(cx: Context<Roots>, _: NoArguments) -> Result<String, HandlerError> {
+///     let summary = format!("{} folders", cx.roots("roots").or_rerun()?.len());
+///     match cx.try_with::<Sampling>() {
+///         Ok(cx) => Ok(cx.sample("verse", 100).user(format!("A verse on {summary}")).ask().or_rerun()?.text()),
+///         Err(_) => Ok(summary),
+///     }
+/// }
+/// ```
 pub struct Context<S = (), T = (), V = DefaultRevisions> {
     request: Arc<Request>,
     shared: Arc<Shared<T>>,

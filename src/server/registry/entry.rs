@@ -8,7 +8,9 @@ use serde::de::DeserializeOwned;
 use super::template::UriTemplate;
 use crate::CapabilitySet;
 use crate::policy::{Definition, Digest, Listable};
-use crate::protocol::{Object, Prompt, RawJson, Resource, ResourceContents, ResourceTemplate, RpcError, Shape, TaskSupport, Tool};
+use crate::protocol::{
+    Object, Prompt, RawJson, Resource, ResourceContents, ResourceTemplate, RpcError, Shape, TaskSupport, Tool,
+};
 use crate::revision::{Revision, Revisions};
 use crate::server::error::HandlerError;
 use crate::server::handler::{

@@ -3,8 +3,8 @@
 use anyhow::{Context as _, Result, ensure};
 use mcp_typestate::caps::Tools;
 use mcp_typestate::protocol::Content;
-use mcp_typestate::server::{Context, HandlerError, Invocation, Next, Outcome, Server};
 use mcp_typestate::revision::{Revision, Revisions, V2025_11_25, V2026_07_28};
+use mcp_typestate::server::{Context, HandlerError, Invocation, Next, Outcome, Server};
 use mcp_typestate::transport::{Http, Stream, Target};
 use mcp_typestate::{Client, Lock, LockFile, Policy, Provable, ServerSide};
 use mcp_typestate_host::Host;
@@ -43,7 +43,8 @@ pub async fn serve_stdio(contender: Contender) -> Result<()> {
 pub async fn serve_proxy(era: Era, command: impl Fn() -> Command + Send + Sync + 'static) -> Result<()> {
     let policy = Policy::allow_all().revision(era.revision().parse::<Revision>()?);
     let client = Client::builder("compare", "1.0").policy(policy);
-    let seen = client.connect::<Tools>(server(Contender::Ours, Work::Echo)?.in_memory()).await?.survey().await?;
+    let seen =
+        client.connect::<Tools>(server(Contender::Ours, Work::Echo)?.in_memory()).await?.survey().await?;
     let lock = Lock::new(&seen, |_| true).context("no revision was agreed")?;
     let builder = Host::builder("compare", "1.0").server("compare", command).require(["compare"]);
     Ok(builder.proxy(LockFile::Server(lock)).await?.serve(Stream::stdio()).await?)

@@ -72,7 +72,9 @@ impl filesystem::Service for Echo {
 
 /// The exit status of `mcp-typestate check`, and all its output.
 fn check(lock: &str, server: Server) -> (Option<i32>, String) {
-    let output = over_http(server, |url| cli().arg("check").arg(lock_file(lock)).args(["--url", url]).output().unwrap());
+    let output = over_http(server, |url| {
+        cli().arg("check").arg(lock_file(lock)).args(["--url", url]).output().unwrap()
+    });
     (output.status.code(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
 }
 
