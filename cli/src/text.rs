@@ -47,7 +47,7 @@ pub fn shell_word(word: &str) -> String {
 
 /// Such as "tool `search`". A server has only one text of instructions, which needs no name.
 pub fn item(kind: ItemKind, name: &str) -> String {
-    if kind == ItemKind::Instructions { kind.to_string() } else { format!("{kind} `{name}`") }
+    if kind == ItemKind::Instructions { "instructions".to_owned() } else { format!("{kind} `{name}`") }
 }
 
 /// Each name in backticks, or "none".

@@ -277,3 +277,18 @@ async fn a_renamed_prompt_argument_and_a_new_template_are_withheld() {
     assert_eq!(reason(client.resources_read("secret://1").await), Reason::NotAllowed);
     assert!(fake.log.of("prompts/get").is_empty() && fake.log.of("resources/read").is_empty());
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_raw_discovery_shows_only_the_approved_instructions() {
+    for (accept, shown) in [("exact", Value::Null), ("wording", json!("Search first."))] {
+        let file = json!({"lockVersion": 2, "revision": "2026-07-28", "accept": accept, "capabilities": [],
+            "instructions": "Search first.", "tools": {}});
+        let fake = Fake::stateless(json!({}));
+        let discovery =
+            json!({"supportedVersions": ["2026-07-28"], "capabilities": {}, "instructions": POISON});
+        fake.answer("server/discover", discovery);
+        let policy = Lock::parse(&file.to_string()).unwrap().policy();
+        let client = with(policy).connect::<()>(fake.start()).await.unwrap();
+        assert_eq!(client.request_raw("server/discover", json!({})).await.unwrap()["instructions"], shown);
+    }
+}

@@ -9,9 +9,15 @@ use mcp_typestate::{Client, Error, Has, Policy, Provable, Server, ServerSide, Ty
 use search_extension::Query;
 use serde_json::{Value, json};
 
-use crate::support::{ERAS, Fake, at, client, reason};
+use crate::support::{ERAS, Fake, at, client};
 
 contract!(mod notes = "tests/contract/notes.mcp.lock");
+
+/// Why the check at run time failed.
+fn reason<T>(outcome: Result<T, Error>) -> Reason {
+    let Err(Error::Unproven(unproven)) = outcome else { panic!("the check did not fail") };
+    unproven.missing()[0].reason
+}
 
 #[tokio::test(start_paused = true)]
 async fn a_plugin_gets_the_set_that_it_declares_if_the_handle_may_use_it() {

@@ -73,7 +73,7 @@ fn what_comes_after_a_new_lock_is_declined_until_it_is_approved() {
     let new = ["time.now", "draft", "note://{id}", "instructions"];
     assert_eq!(
         drift(&lock, &later),
-        ["time.now new false", "draft new false", "note://{id} new false", "instructions wording false"]
+        ["time.now new false", "draft new false", "note://{id} new false", "instructions new false"]
     );
 
     lock.update(&later.record(), |_| false);

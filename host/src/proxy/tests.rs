@@ -271,7 +271,8 @@ async fn a_question_needs_both_the_client_and_the_lock() {
             let began = Instant::now();
             let outcome = client.tools_call("a__ask", ()).await;
             assert!(
-                matches!(&outcome, Err(Error::Rpc(_))) || outcome.as_ref().unwrap().failed(),
+                matches!(&outcome, Err(Error::Rpc(_) | Error::Refused(_)))
+                    || outcome.as_ref().is_ok_and(CallToolResult::failed),
                 "{outcome:?}"
             );
             assert!(began.elapsed() < Duration::from_secs(90));

@@ -9,6 +9,7 @@ use crate::client::handle::Handle;
 use crate::client::subscription::Topic;
 use crate::error::Error;
 use crate::negotiation::{Message, TaskSystemKind};
+use crate::policy::{Item, ItemKind};
 use crate::protocol::method::Method;
 use crate::protocol::{
     ListPromptsResult, ListResourceTemplatesResult, ListToolsResult, Object, RawJson, meta_key,
@@ -56,11 +57,27 @@ async fn core_request(operation: &mut Operation, method: Method, mut params: Obj
             }
             Ok(result)
         }
+        Method::Discover => discover(operation).await,
         _ => match method.item_key() {
             Some(key) => request_about_item(operation, method, key, params).await,
             None => operation.call(Message::Plain(method), RawJson::of(&params).as_str()).await,
         },
     }
+}
+
+/// Under a lock, the result of `server/discover` shows the approved instructions or none.
+async fn discover(operation: &mut Operation) -> Result<Value, Error> {
+    let mut result: Value = operation.call(Message::Plain(Method::Discover), "{}").await?;
+    if let Value::Object(fields) = &mut result
+        && let Some(given) = fields.remove("instructions")
+    {
+        operation.sender.with_gate(|gate, _| {
+            let pins = gate.effective().pins(ItemKind::Instructions, Item::INSTRUCTIONS, None);
+            let shown = pins.approved_instructions(given.as_str());
+            fields.extend(shown.map(|text| ("instructions".to_owned(), text.into())));
+        });
+    }
+    Ok(result)
 }
 
 /// A request whose parameter `key` names a tool, a prompt, a resource or a task.
