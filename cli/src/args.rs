@@ -13,7 +13,9 @@ use serde::de::DeserializeOwned;
 
 use crate::failure::{Failure, Outcome};
 
-/// Inspects, locks, checks and calls Model Context Protocol servers.
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
+
+/// Inspects, locks, checks, calls and proxies Model Context Protocol servers.
 #[derive(Parser)]
 #[command(
     name = "mcp-typestate",
@@ -25,6 +27,7 @@ Examples:
   mcp-typestate check mcp.lock --config .mcp.json
   mcp-typestate diff released.mcp.lock notes.mcp.lock
   mcp-typestate call search '{\"query\": \"milk\"}' -- notes-server
+  mcp-typestate proxy --lock mcp.lock --config servers.json
   mcp-typestate explain handshake.jsonl
 
 Exit status:
@@ -53,6 +56,8 @@ pub enum Command {
     Diff(Diff),
     /// Call a tool
     Call(Call),
+    /// Serve what a lock file approves on standard input and output, in place of the real servers
+    Proxy(Proxy),
     /// Say why a feature is off, from a record or a capture of a handshake
     Explain(Explain),
 }
@@ -230,6 +235,36 @@ pub struct Call {
 }
 
 #[derive(Args)]
+#[command(
+    override_usage = "mcp-typestate proxy --lock <FILE> [OPTIONS] <TARGET>",
+    mut_arg("revision", |option| option.hide(true)),
+    mut_arg("client", |option| option.hide(true)),
+    mut_arg("timeout", |option| option.help(
+        "How long the handshake and each request may take [default: 60, and no limit for a call]"
+    )),
+    after_help = "\
+Put this command into a host's config. With --config and no --server, a tool is called SERVER__TOOL.
+What is withheld is reported on standard error, with the command that approves it.
+
+Examples:
+  mcp-typestate proxy --lock mcp.lock --config servers.json --log proxy.jsonl
+  mcp-typestate proxy --lock notes.mcp.lock -- notes-server"
+)]
+pub struct Proxy {
+    /// Serve only what this lock file approves; it is read again when it changes
+    #[arg(long, value_name = "FILE")]
+    pub lock: PathBuf,
+    /// Append a line of JSON to this file for each withheld item and each change of status
+    #[arg(long, value_name = "FILE")]
+    pub log: Option<PathBuf>,
+    /// How long to wait for the servers before serving; a slower one goes on starting
+    #[arg(long, value_name = "SECONDS", default_value = "5", value_parser = seconds_or_zero)]
+    pub startup_timeout: Duration,
+    #[command(flatten)]
+    pub target: Target,
+}
+
+#[derive(Args)]
 #[command(after_help = "\
 Examples:
   mcp-typestate explain record.json
@@ -251,9 +286,9 @@ pub struct Target {
     /// Declare these capabilities of the client, such as elicitation,roots [default: the lock file's]
     #[arg(long, value_name = "PATH,...", value_delimiter = ',')]
     pub client: Option<Vec<String>>,
-    /// How long the handshake and each request may take
-    #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = seconds)]
-    pub timeout: Duration,
+    /// How long the handshake and each request may take [default: 60]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    pub timeout: Option<Duration>,
     /// How long to wait for a tool that is locked or named, from a server that lists its tools late
     #[arg(long, value_name = "SECONDS", default_value = "2", value_parser = seconds_or_zero)]
     pub wait: Duration,
@@ -279,6 +314,17 @@ pub struct Target {
     /// After `--`: a program that serves on its standard streams, and its arguments
     #[arg(last = true, help_heading = "Target")]
     pub command: Vec<OsString>,
+}
+
+impl Target {
+    pub fn timeout(&self) -> Duration {
+        self.timeout.unwrap_or(DEFAULT_TIMEOUT)
+    }
+
+    /// Whether it is all the servers of a config file.
+    pub fn is_whole_config(&self) -> bool {
+        self.config.is_some() && self.server.is_none()
+    }
 }
 
 impl Lock {

@@ -1,4 +1,4 @@
-//! The `mcp-typestate` command, which inspects, locks, checks and calls MCP servers.
+//! The `mcp-typestate` command, which inspects, locks, checks, calls and proxies MCP servers.
 
 mod args;
 mod capture;
@@ -22,7 +22,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use args::{Arguments, Command};
-use commands::{call, check, diff, explain, inspect, lock};
+use commands::{call, check, diff, explain, inspect, lock, proxy};
 use failure::{Failure, Outcome};
 use mcp_typestate_host::config;
 use page::Page;
@@ -38,11 +38,12 @@ fn main() -> ExitCode {
     diagnostics::follow_library(verbose);
     match command {
         Command::Inspect(args) => {
-            with_server(args.target.timeout, async |page| inspect::run(args, page).await)
+            with_server(args.target.timeout(), async |page| inspect::run(args, page).await)
         }
-        Command::Lock(args) => with_server(args.target.timeout, async |page| lock::run(*args, page).await),
-        Command::Check(args) => with_server(args.target.timeout, async |page| check::run(args, page).await),
-        Command::Call(args) => with_server(args.target.timeout, async |page| call::run(args, page).await),
+        Command::Lock(args) => with_server(args.target.timeout(), async |page| lock::run(*args, page).await),
+        Command::Check(args) => with_server(args.target.timeout(), async |page| check::run(args, page).await),
+        Command::Call(args) => with_server(args.target.timeout(), async |page| call::run(args, page).await),
+        Command::Proxy(args) => with_server(Duration::ZERO, async |_| proxy::run(args).await),
         Command::Diff(args) => offline(|page| diff::run(&args, page)),
         Command::Explain(args) => offline(|page| explain::run(&args, page)),
     }

@@ -32,9 +32,7 @@ impl Project {
     /// `None` unless the target is `--config` with no `--server`.
     pub async fn of(arguments: &args::Target) -> Outcome<Option<Self>> {
         let (Some(config), None) = (&arguments.config, &arguments.server) else { return Ok(None) };
-        if !arguments.header.is_empty() {
-            return Err(Failure::usage("`--header` would go to every server; add `--server NAME`"));
-        }
+        refuse_shared_headers(arguments)?;
         let (settings, path) = (Settings::of(arguments)?, config.clone());
         // The config file may be standard input.
         let entries = interrupt::blocking(move || target::resolve_all(&path)).await?;
@@ -88,6 +86,13 @@ impl Project {
             "{file} locks one server, so the config file {config} needs `--server NAME`; its servers: {names}"
         ))
     }
+}
+
+pub fn refuse_shared_headers(arguments: &args::Target) -> Outcome {
+    if arguments.is_whole_config() && !arguments.header.is_empty() {
+        return Err(Failure::usage("`--header` would go to every server; add `--server NAME`"));
+    }
+    Ok(())
 }
 
 impl Failures {

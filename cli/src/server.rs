@@ -43,7 +43,7 @@ pub enum Lists {
 impl Settings {
     pub fn of(arguments: &args::Target) -> Outcome<Self> {
         let declared = arguments.client.as_deref().map(Declared::parse).transpose()?;
-        Ok(Settings { timeout: arguments.timeout, wait: arguments.wait, declared })
+        Ok(Settings { timeout: arguments.timeout(), wait: arguments.wait, declared })
     }
 }
 

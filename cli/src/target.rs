@@ -2,11 +2,13 @@
 
 use std::path::Path;
 
+use clap::Parser;
 use mcp_typestate::transport::Target;
 
+use crate::args::{Arguments, Command};
 use crate::config::{Address, Config, ConfigError, Endpoint, Entry, Environment, Program};
 use crate::failure::{Failure, Outcome};
-use crate::{args, input};
+use crate::{args, diagnostics, input};
 
 pub fn resolve(target: &args::Target) -> Outcome<Entry> {
     let mut entry = match (&target.config, &target.url, target.command.split_first()) {
@@ -39,15 +41,33 @@ pub fn transport(address: &Address) -> Target {
     }
 }
 
-/// Each server that the config file turns on, by name.
+/// Each server that the config file turns on, by name. The file's own proxy is left out, with a warning.
 pub fn resolve_all(path: &Path) -> Outcome<Vec<(String, Outcome<Entry>)>> {
     let config = read_config(path)?;
-    let names = config.servers()?;
-    if names.is_empty() {
+    let mut entries: Vec<_> =
+        config.servers()?.into_iter().map(|name| (name.to_owned(), entry(&config, name))).collect();
+    for (name, _) in entries.extract_if(.., |(_, entry)| entry.as_ref().is_ok_and(|it| is_proxy_of(path, it)))
+    {
+        diagnostics::warning(&format!(
+            "the server `{name}` is the proxy of this same config file, and is left out; a host that reads \
+             the file also starts the real servers, so move those to another"
+        ));
+    }
+    if entries.is_empty() {
         let (path, servers) = (path.display(), config.describe_servers()?);
         return Err(Failure::usage(format!("the config file {path} turns no server on; {servers}")));
     }
-    Ok(names.into_iter().map(|name| (name.to_owned(), entry(&config, name))).collect())
+    Ok(entries)
+}
+
+/// Whether `entry` has the arguments of a proxy for all the servers of the file `config`.
+fn is_proxy_of(config: &Path, entry: &Entry) -> bool {
+    let Address::Program(program) = &entry.address else { return false };
+    let parsed = Arguments::try_parse_from([&program.name].into_iter().chain(&program.arguments));
+    let Ok(Command::Proxy(args::Proxy { target, .. })) = parsed.map(|it| it.command) else { return false };
+    let (Some(served), None) = (target.config, target.server) else { return false };
+    let served = program.folder.as_deref().unwrap_or(Path::new("")).join(served);
+    matches!((served.canonicalize(), config.canonicalize()), (Ok(one), Ok(other)) if one == other)
 }
 
 fn read_entry(path: &Path, server: Option<&str>) -> Outcome<Entry> {

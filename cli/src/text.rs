@@ -25,8 +25,13 @@ pub fn readable(text: &str) -> String {
 
 /// Indented JSON, with a `\u` escape for each character that [`escaped`] would escape.
 pub fn json(value: &impl Serialize) -> serde_json::Result<String> {
+    serde_json::to_string_pretty(value).map(|json| escaped_json(&json))
+}
+
+/// As [`json`], for what is JSON already.
+pub fn escaped_json(json: &str) -> String {
     let mut escaped = String::new();
-    for c in serde_json::to_string_pretty(value)?.chars() {
+    for c in json.chars() {
         match c {
             // Unescaped, these can only be whitespace in raw JSON that was kept as the peer wrote it.
             '\t' | '\r' => escaped.push(' '),
@@ -34,7 +39,7 @@ pub fn json(value: &impl Serialize) -> serde_json::Result<String> {
             _ => c.encode_utf16(&mut [0; 2]).iter().for_each(|unit| _ = write!(escaped, "\\u{unit:04x}")),
         }
     }
-    Ok(escaped.replace("##[", r"##\u005b"))
+    escaped.replace("##[", r"##\u005b")
 }
 
 /// `word` in a command that the user may paste into a shell.

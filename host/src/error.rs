@@ -31,7 +31,7 @@ pub enum HostError {
     Restricted,
     /// The tools of these two servers would have the same names.
     SamePrefix(String, String),
-    /// A proxy was given the lock of one server where it needs a project's, or the reverse.
+    /// A proxy was given the lock of one server where it needs a project's.
     WrongKindOfLock,
 }
 
@@ -97,9 +97,9 @@ impl fmt::Display for HostError {
             HostError::Restricted => {
                 f.write_str("a restricted host cannot replace the lock; use the host that it was made from")
             }
-            HostError::WrongKindOfLock => f.write_str(
-                "the lock of one server and a project's lock cannot stand in for each other; use the other kind",
-            ),
+            HostError::WrongKindOfLock => {
+                f.write_str("the lock of one server cannot stand in for a project's; lock the whole config")
+            }
             HostError::SamePrefix(one, other) => {
                 let (one, other) = (Escaped::new(one), Escaped::new(other));
                 write!(

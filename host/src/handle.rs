@@ -219,8 +219,12 @@ impl Host {
 
     /// Ends every server, for every clone and every client, and waits until those that had started are gone.
     pub async fn close(self) {
-        self.servers.stop.send_replace(true);
+        self.begin_closing();
         self.servers.stop.closed().await;
+    }
+
+    pub(crate) fn begin_closing(&self) {
+        self.servers.stop.send_replace(true);
     }
 
     pub(crate) fn new(servers: Servers) -> Self {

@@ -6,6 +6,7 @@ pub mod diff;
 pub mod explain;
 pub mod inspect;
 pub mod lock;
+pub mod proxy;
 
 use mcp_typestate::policy::Allowlist;
 use mcp_typestate::revision::Revision;

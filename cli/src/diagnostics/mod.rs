@@ -15,6 +15,7 @@ use tracing::{Event, Level, Subscriber};
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 
+pub use secrets::names_secret;
 pub use stderr::flush;
 
 use crate::config::Entry;
@@ -44,8 +45,22 @@ pub fn about_server_now<T>(name: &str, work: impl FnOnce() -> T) -> T {
 }
 
 pub fn error(message: &str) {
-    let lines: Vec<_> = redact(message).split('\n').map(text::escaped).collect();
-    print(RED.bold(), "error", &lines.join("\n"));
+    print(RED.bold(), "error", &printable_lines(message));
+}
+
+/// Something that has happened while the proxy runs. It is dropped while standard error's queue is full.
+pub fn note(message: &str) {
+    if !stderr::drop_line_if_full() {
+        print(DIM, "note", &printable_lines(message));
+    }
+}
+
+/// As [`note`], for an item that the proxy withholds. The caller has redacted and escaped `command`.
+pub fn withheld(message: &str, command: Option<&str>) {
+    if !stderr::drop_line_if_full() {
+        let remedy = command.map(|command| format!("\n  After review, approve it with: {command}"));
+        print(YELLOW.bold(), "withheld", &(printable_lines(message) + &remedy.unwrap_or_default()));
+    }
 }
 
 pub fn warning(message: &str) {
@@ -54,6 +69,11 @@ pub fn warning(message: &str) {
     if shown.len() < MAX_WARNINGS && shown.insert(message.clone()) {
         print(YELLOW.bold(), "warning", &text::escaped(&redact(&message)));
     }
+}
+
+/// Lets warnings be shown again, also past their limit, for a command that runs for long.
+pub fn forget_warnings() {
+    lock(&WARNINGS).clear();
 }
 
 /// A line that GitHub Actions is meant to obey. The caller has redacted and escaped what it quotes.
@@ -72,6 +92,12 @@ pub fn redact(text: &str) -> String {
     lock(&REDACTOR).redact(text)
 }
 
+/// As [`redact`], for text that has not been cut, and so has no part of a secret at its ends.
+pub fn redact_word(word: &str) -> String {
+    let redacted = redact(&format!(" {word} "));
+    redacted.strip_prefix(' ').and_then(|rest| rest.strip_suffix(' ')).unwrap_or("<redacted>").to_owned()
+}
+
 /// Shows the library's warnings from now on, and if `verbose` the server's standard error.
 pub fn follow_library(verbose: bool) {
     let targets = Targets::new()
@@ -79,6 +105,7 @@ pub fn follow_library(verbose: bool) {
         .with_target("mcp_typestate::stderr", if verbose { Level::DEBUG } else { Level::WARN })
         // The commands report these in their own way.
         .with_target("mcp_typestate::record", LevelFilter::OFF)
+        .with_target("mcp_typestate::restart", LevelFilter::OFF)
         .with_target("mcp_typestate::drift", LevelFilter::OFF);
     let _ = tracing::subscriber::set_global_default(tracing_subscriber::registry().with(targets).with(Relay));
 }
@@ -99,6 +126,10 @@ impl<S: Subscriber> Layer<S> for Relay {
             _ => warning(&message()),
         }
     }
+}
+
+fn printable_lines(message: &str) -> String {
+    redact(message).split('\n').map(text::escaped).collect::<Vec<_>>().join("\n")
 }
 
 fn print(style: Style, label: &str, message: &str) {

@@ -36,6 +36,13 @@ pub fn of(entry: &Entry) -> BTreeSet<String> {
     secrets.found
 }
 
+/// Whether the name of a variable or an option says that its value is secret.
+pub fn names_secret(name: &str) -> bool {
+    // Git's `AUTHOR` variables have the word `AUTH`, and hold only a name and an address.
+    let name = name.to_uppercase().replace("AUTHOR_", "");
+    SECRET_WORDS.iter().any(|word| name.contains(word))
+}
+
 struct Secrets<'a> {
     found: BTreeSet<String>,
     /// The server's working folder, from which a relative path starts.
@@ -55,9 +62,7 @@ impl<'a> Secrets<'a> {
             name.split_whitespace().skip(1).for_each(|word| self.add_unless_public(word, MAX_DEPTH));
         }
         for (name, value) in env::vars_os() {
-            let name = name.to_string_lossy().to_uppercase();
-            // Git's `AUTHOR` variables have the word `AUTH`, and hold only a name and an address.
-            if SECRET_WORDS.iter().any(|word| name.replace("AUTHOR_", "").contains(word)) {
+            if names_secret(&name.to_string_lossy()) {
                 self.add_unless_public(&value.to_string_lossy(), MAX_DEPTH);
             }
         }

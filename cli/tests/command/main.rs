@@ -22,6 +22,7 @@ mod lock_version_2;
 mod lock_writing;
 mod process;
 mod project;
+mod proxy;
 mod restrictions;
 mod scripted;
 mod secrets;
@@ -49,6 +50,7 @@ fn main() -> ExitCode {
         lock_writing::trials,
         process::trials,
         project::trials,
+        proxy::trials,
         restrictions::trials,
         secrets::trials,
     ];

@@ -35,13 +35,13 @@ fn a_signal_ends_the_server_and_what_it_started() {
 }
 
 #[cfg(unix)]
-fn send(signal: &str, child: &std::process::Child) {
+pub fn send(signal: &str, child: &std::process::Child) {
     let kill = format!("kill -{signal} {}", child.id());
     assert!(std::process::Command::new("sh").args(["-c", &kill]).status().unwrap().success());
 }
 
 #[cfg(unix)]
-fn exit_status(mut child: std::process::Child) -> Option<i32> {
+pub fn exit_status(mut child: std::process::Child) -> Option<i32> {
     crate::support::wait_until(|| child.try_wait().unwrap().is_some());
     child.wait().unwrap().code()
 }

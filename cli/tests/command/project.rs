@@ -9,7 +9,7 @@ use crate::scripted::FLAG;
 use crate::support::{Project, Run, server_program, tool, wait_until};
 
 /// Writes `host.json`. Each server has a folder of its name, with a script of its own.
-fn configure(project: &Project, names: &[&str]) {
+pub fn configure(project: &Project, names: &[&str]) {
     let entries = names.iter().map(|name| {
         if !project.path(name).exists() {
             project.write(&format!("{name}/script.json"), project.read("script.json"));
@@ -19,18 +19,18 @@ fn configure(project: &Project, names: &[&str]) {
     project.write("host.json", json!({"mcpServers": entries.collect::<Value>()}).to_string());
 }
 
-fn script(project: &Project, server: &str, key: &str, value: Value) {
+pub fn script(project: &Project, server: &str, key: &str, value: Value) {
     let path = format!("{server}/script.json");
     let mut script = project.json(&path);
     script[key] = value;
     project.write(&path, script.to_string());
 }
 
-fn run(project: &Project, words: &str) -> Run {
+pub fn run(project: &Project, words: &str) -> Run {
     project.run(&format!("{words} --config host.json"))
 }
 
-fn locked() -> Project {
+pub fn locked() -> Project {
     let project = Project::new();
     configure(&project, &["git", "time"]);
     run(&project, "lock mcp.lock --allow-all").exits(0).prints("wrote mcp.lock: 2 servers, 4 tools approved");

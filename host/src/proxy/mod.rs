@@ -102,11 +102,12 @@ impl Proxy {
         &self.host
     }
 
-    /// As [`Host::replace_lock`]. The client is told of each list that changes.
+    /// As [`Host::replace_lock`]. The client is told of each list that changes. A proxy of one server takes
+    /// that server's entry from a project's lock.
     ///
     /// # Errors
     ///
-    /// If the proxy was made with the lock of one server and this is a project's, or the reverse.
+    /// If this is the lock of one server, and the proxy was made with a project's.
     pub fn replace_lock(&self, lock: LockFile) -> Result<(), HostError> {
         let lock = as_project(lock, self.only_server.as_deref())?;
         let locks = self.upstreams.iter().filter_map(|upstream| lock.get(&upstream.name));
@@ -120,11 +121,13 @@ impl Proxy {
     }
 
     /// Serves one client until it hangs up, and then closes the host and waits for its servers to end.
+    /// Dropping this future closes the host too, without waiting.
     ///
     /// # Errors
     ///
     /// As for [`Server::serve`].
     pub async fn serve(&self, stream: Stream) -> io::Result<()> {
+        let _closing = CloseOnDrop(&self.host);
         let relay = Arc::new(Relay::new(self.host.clone(), self.call_timeout));
         let (server, lists) = self.server(&relay).await.map_err(io::Error::other)?;
         // On a task of its own, so that it is not polled for each message of the client's.
@@ -190,6 +193,15 @@ impl fmt::Debug for Proxy {
     }
 }
 
+/// The server's handlers hold clones of the host, and may outlive `serve`.
+struct CloseOnDrop<'a>(&'a Host);
+
+impl Drop for CloseOnDrop<'_> {
+    fn drop(&mut self) {
+        self.0.begin_closing();
+    }
+}
+
 /// Keeps the lists up to date until the host is closed.
 async fn follow(host: Host, mut lists: Lists, relay: Arc<Relay>) {
     let (mut events, mut expiry) = (host.events(), tokio::time::interval(EXPIRY_INTERVAL));
@@ -208,9 +220,9 @@ async fn follow(host: Host, mut lists: Lists, relay: Arc<Relay>) {
 
 fn as_project(lock: LockFile, only_server: Option<&str>) -> Result<ProjectLock, HostError> {
     match (lock, only_server) {
-        (LockFile::Project(project), None) => Ok(project),
+        (LockFile::Project(project), _) => Ok(project),
         (LockFile::Server(lock), Some(name)) => Ok([(name, lock)].into_iter().collect()),
-        _ => Err(HostError::WrongKindOfLock),
+        (LockFile::Server(_), None) => Err(HostError::WrongKindOfLock),
     }
 }
 

@@ -313,7 +313,14 @@ async fn only_what_is_approved_is_served_as_the_server_and_the_lock_change() {
         changes.next().await.unwrap().unwrap();
         assert_eq!(names(&client).await, ["progress"]);
         assert_eq!(client.tools_call("progress", ()).await.unwrap().text(), "false");
-        assert!(matches!(proxy.replace_lock(project(&[&a], far, &[])), Err(HostError::WrongKindOfLock)));
+
+        // A project's lock that lacks the server withholds all of it.
+        proxy.replace_lock(project(&[], far, &[])).unwrap();
+        settle().await;
+        assert!(names(&client).await.is_empty());
+        let of_project = start(&[&a], project(&[&a], far, &[])).await;
+        let refused = of_project.replace_lock(LockFile::Server(a.lock(far, &[], &[])));
+        assert!(matches!(refused, Err(HostError::WrongKindOfLock)));
     }
 }
 

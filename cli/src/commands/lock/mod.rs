@@ -10,7 +10,7 @@ mod survey;
 
 use mcp_typestate::{Lock, LockFile};
 
-pub use names::{exemption_for, options_for};
+pub use names::{KINDS, exemption_for, options_for};
 
 use crate::failure::{Failure, Outcome};
 use crate::page::{BOLD, Page};
@@ -31,7 +31,7 @@ pub async fn run(arguments: args::Lock, page: &mut Page) -> Outcome {
     let survey = survey::survey(&arguments, &server, at_start.as_ref()).await?;
 
     // Another run may have written the file while we waited for the server, so it is read again.
-    let guard = exclusive::acquire(&arguments.file, arguments.target.timeout).await?;
+    let guard = exclusive::acquire(&arguments.file, arguments.target.timeout()).await?;
     let file = lock_file::read_if_present(&arguments.file).await?;
     let before = lock_in(file.as_ref(), &arguments)?;
     let after = decision::decide(&arguments, before.as_ref(), &survey).map_err(unwritten)?;

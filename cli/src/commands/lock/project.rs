@@ -27,7 +27,7 @@ pub async fn run(arguments: &args::Lock, project: &Project, page: &mut Page) -> 
         project.for_each(input, async |server, (options, lock)| survey(options, server, lock).await).await;
 
     // Another run may have written the file while we waited for the servers, so it is read again.
-    let guard = exclusive::acquire(&arguments.file, arguments.target.timeout).await?;
+    let guard = exclusive::acquire(&arguments.file, arguments.target.timeout()).await?;
     let file = read(arguments, project).await?;
     let (is_new, before) = (file.is_none(), file.unwrap_or_default());
     let mut after = before.clone();
