@@ -8,8 +8,14 @@ mod everything;
 mod everything_2025;
 mod filesystem;
 mod git;
+#[cfg(feature = "locks")]
+mod host;
 mod hosts;
 mod official_clients;
+#[cfg(feature = "locks")]
+mod project;
+#[cfg(feature = "locks")]
+mod proxy;
 mod python_server;
 #[cfg(feature = "locks")]
 mod services;

@@ -31,7 +31,8 @@ async fn a_client_that_needs_the_narrowed_tool_is_refused_with_an_example() -> O
 #[tokio::test]
 async fn a_client_that_does_not_need_it_makes_typed_calls_and_sees_only_what_was_approved() -> Outcome {
     let (_folder, path) = folder();
-    let server = npm_server("filesystem").arg(&path);
+    let mut server = npm_server("filesystem");
+    server.arg(&path);
     let client = Client::builder("interop", "1.0").connect_contract::<part::Contract>(server).await?;
 
     let file = format!("{path}/new.txt");
