@@ -54,6 +54,8 @@ pub(super) async fn read_lines(
             }
             scanned += found + 1;
             start = scanned;
+            // One read can hold thousands of lines, so a flood of them would starve the other connections.
+            tokio::task::coop::consume_budget().await;
         }
         if at_end {
             return Ok(());

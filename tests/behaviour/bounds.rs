@@ -48,6 +48,22 @@ async fn a_client_that_reads_nothing_gets_no_more_work_done_and_loses_no_reply()
     }
 }
 
+#[tokio::test]
+async fn a_flood_of_short_lines_lets_other_tasks_run() {
+    let server = Server::builder("s", "1").tool("t", "", |_: Context, _: NoArguments| async { Ok(()) });
+    let mut raw = Raw::initialized(&server.build().unwrap(), "2025-11-25", json!({})).await;
+    raw.write([line(json!({"jsonrpc": "2.0", "method": "x"})).repeat(5000), call(1)].concat()).await;
+    let (mut reply, mut turns) = (std::pin::pin!(raw.next()), 0);
+    loop {
+        tokio::select! {
+            biased;
+            _ = &mut reply => break,
+            () = tokio::task::yield_now() => turns += 1,
+        }
+    }
+    assert!(turns > 20, "{turns}");
+}
+
 #[tokio::test(start_paused = true)]
 async fn past_the_limit_a_request_is_refused_and_a_cancellation_is_still_heard() {
     let stuck = |_: Context, _: NoArguments| std::future::pending::<Result<(), _>>();

@@ -8,6 +8,7 @@ use mcp_typestate::caps::{PromptsListChanged, ResourcesListChanged, ToolsListCha
 use mcp_typestate::protocol::{CallToolResult, GetPromptResult, RawJson, ResourceTemplate};
 use mcp_typestate::server::{Context, HandlerError, ServerHandle};
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 use tokio::task::{AbortHandle, JoinSet};
 
 use super::lock;
@@ -121,7 +122,7 @@ impl Lists {
     }
 
     /// Brings `hashes` up to date. Returns the items that are new or differ, and the names that are gone.
-    fn compare<T: Item + Serialize>(
+    fn compare<T: Item + Serialize + DeserializeOwned>(
         &self,
         upstream: &Arc<Upstream>,
         items: Vec<T>,
@@ -134,11 +135,13 @@ impl Lists {
                 let Some((_, original)) = self.relay.host.origin(&name) else { continue };
                 item.rename(original);
             }
-            let hash = self.hasher.hash_one(RawJson::new(&item).unwrap_or_default().as_str());
+            // A schema is kept as text, and so has the lock file's indentation.
+            let json = without_spaces(RawJson::new(&item).unwrap_or_default().as_str());
+            let hash = self.hasher.hash_one(&json);
             hashes.insert(item.name().to_owned(), hash);
             if before.remove(item.name()) != Some(hash) {
                 let route = Route { relay: Arc::clone(&self.relay), upstream: Arc::clone(upstream), name };
-                changed.push((item, Arc::new(route)));
+                changed.push((serde_json::from_str(&json).unwrap_or(item), Arc::new(route)));
             }
         }
         (changed, before.into_keys().collect())
@@ -152,11 +155,9 @@ impl Route {
         arguments: RawJson,
     ) -> Result<CallToolResult, HandlerError> {
         let (relay, name) = (&self.relay, Arc::clone(&self.name));
-        let begin = async {
-            Ok(relay.begin(&cx, Arc::clone(&self.upstream), |host, options| async move {
-                host.tools_call_with(&name, arguments, |call| options.apply(call)).await
-            }))
-        };
+        let begin = relay.begin(&cx, Arc::clone(&self.upstream), |host, options| async move {
+            host.tools_call_with(&name, arguments, |call| options.apply(call)).await
+        });
         relay.run(&cx, &relay.tools, begin).await
     }
 
@@ -166,13 +167,22 @@ impl Route {
         arguments: RawJson,
     ) -> Result<GetPromptResult, HandlerError> {
         let (relay, name) = (&self.relay, Arc::clone(&self.name));
-        let begin = async {
-            Ok(relay.begin(&cx, Arc::clone(&self.upstream), |host, options| async move {
-                host.prompts_get_with(&name, arguments, |call| options.apply(call)).await
-            }))
-        };
+        let begin = relay.begin(&cx, Arc::clone(&self.upstream), |host, options| async move {
+            host.prompts_get_with(&name, arguments, |call| options.apply(call)).await
+        });
         relay.run(&cx, &relay.prompts, begin).await
     }
+}
+
+/// Removes the spaces between the tokens of `json`.
+fn without_spaces(json: &str) -> String {
+    let (mut is_in_string, mut is_escaped) = (false, false);
+    let is_kept = |c: &char| {
+        is_in_string ^= *c == '"' && !is_escaped;
+        is_escaped = *c == '\\' && !is_escaped;
+        is_in_string || !c.is_ascii_whitespace()
+    };
+    json.chars().filter(is_kept).collect()
 }
 
 async fn pass_on_resource_changes(
@@ -185,5 +195,14 @@ async fn pass_on_resource_changes(
     while changes.next().await.is_some() {
         *lock(&upstream.resources) = None;
         handle.resources_list_changed();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn only_the_spaces_between_tokens_are_removed() {
+        let json = concat!("{\n  ", r#""a b": ["\" c \\", 1.10 , " "] }"#);
+        assert_eq!(super::without_spaces(json), r#"{"a b":["\" c \\",1.10," "]}"#);
     }
 }

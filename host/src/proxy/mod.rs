@@ -20,7 +20,7 @@ use std::{fmt, io};
 use mcp_typestate::caps::{Completions, Prompts, Resources, ResourcesSubscribe, ToolsListChanged};
 use mcp_typestate::server::{BuildError, Context};
 use mcp_typestate::transport::Stream;
-use mcp_typestate::{Capability, LockFile, ProjectLock, Server};
+use mcp_typestate::{Capability, Limits, LockFile, ProjectLock, Server};
 
 use crate::events::{EventKind, Status};
 use crate::{Host, HostBuilder, HostError};
@@ -141,7 +141,10 @@ impl Proxy {
 
     async fn server(&self, relay: &Arc<Relay>) -> Result<(Server, Lists), BuildError> {
         let has = |path: &str| self.capabilities.contains(path);
-        let mut builder = Server::builder("mcp-typestate", env!("CARGO_PKG_VERSION"));
+        let mut limits = Limits::default();
+        // There is room for other requests even if no server answers any call.
+        limits.requests_in_flight += upstream::MAX_CALLS * self.upstreams.iter().count();
+        let mut builder = Server::builder("mcp-typestate", env!("CARGO_PKG_VERSION")).limits(limits);
         if let Some(instructions) = self.instructions().await {
             builder = builder.instructions(instructions);
         }

@@ -16,7 +16,7 @@ use mcp_typestate::protocol::{
 };
 use mcp_typestate::server::{Cancellation, Context, HandlerError};
 use mcp_typestate::{Capability, Error};
-use tokio::sync::{mpsc, watch};
+use tokio::sync::{OwnedSemaphorePermit, mpsc, watch};
 use tokio::time::Instant;
 
 use super::lock;
@@ -58,6 +58,7 @@ pub(super) struct Running<T> {
     question: Option<Question>,
     answered: usize,
     _counted: watch::Receiver<()>,
+    _permit: OwnedSemaphorePermit,
 }
 
 /// What the client's request says about how the server is to be called.
@@ -86,26 +87,28 @@ impl Relay {
     }
 
     /// Prepares the call of `upstream` that `call` makes, for the request of `cx`.
-    pub(super) fn begin<T, F: Future<Output = Result<T, HostError>> + Send + 'static>(
+    pub(super) async fn begin<T, F: Future<Output = Result<T, HostError>> + Send + 'static>(
         &self,
         cx: &Context,
         upstream: Arc<Upstream>,
         call: impl FnOnce(Host, CallOptions) -> F,
-    ) -> Running<T> {
+    ) -> Result<Running<T>, HandlerError> {
+        let permit = upstream.admit().await?;
         self.begun.fetch_add(1, Ordering::Relaxed);
         let mut meta = cx.meta();
         let channel = meta.remove("progressToken").map(|_| mpsc::channel(MAX_QUEUED_PROGRESS));
         let (sender, progress) = channel.unzip();
         meta.retain(|key, _| !is_for_one_hop(key));
         let options = CallOptions { timeout: self.call_timeout, meta, progress: sender };
-        Running {
+        Ok(Running {
+            _permit: permit,
             _counted: upstream.questions.begin_call(),
             upstream,
             outcome: Box::pin(call(self.host.clone(), options)),
             progress,
             question: None,
             answered: 0,
-        }
+        })
     }
 
     /// One run of a request's handler. It goes on with the request's parked call, or else awaits `begin`.

@@ -86,10 +86,14 @@ impl ResourceRouter {
         let begin = async {
             let upstream = self.owner(&uri).await?;
             let server = upstream.name.clone();
-            Ok(relay.begin(&cx, upstream, |host, options| async move {
-                host.call_at(&server, |client: Client<Resources>| options.apply(client.resources_read(uri)))
+            relay
+                .begin(&cx, upstream, |host, options| async move {
+                    host.call_at(&server, |client: Client<Resources>| {
+                        options.apply(client.resources_read(uri))
+                    })
                     .await
-            }))
+                })
+                .await
         };
         relay.run(&cx, &relay.reads, begin).await
     }

@@ -18,8 +18,10 @@ use mcp_typestate::server::{Context, HandlerError, ServerHandle};
 use mcp_typestate::transport::pair;
 use mcp_typestate::{Client, Error, Lock, LockFile, Policy, Server};
 use serde_json::{Value, json};
+use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep};
 
+use super::upstream::MAX_CALLS;
 use crate::{Host, HostError, Proxy};
 
 const ERAS: [Revision; 2] = [Revision::V2025_11_25, Revision::V2026_07_28];
@@ -235,6 +237,23 @@ async fn a_call_runs_until_the_client_cancels_it_and_stalls_no_other() {
         call.abort();
         settle().await;
         assert_eq!(Arc::strong_count(&a.hanging), 1);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_server_that_answers_no_call_leaves_room_for_the_others() {
+    let (a, b) = (Peer::new("a"), Peer::new("b"));
+    let mut limits = mcp_typestate::Limits::default();
+    limits.requests_in_flight = 2 * MAX_CALLS;
+    let proxy = start(&[&a, &b], project(&[&a, &b], ERAS[0], &[])).await;
+    let client = connect(&proxy, bare().limits(limits), ERAS[0]).await;
+    let burst = |name, count| JoinSet::from_iter((0..count).map(|_| client.tools_call(name, ())));
+    let _hanging = burst("a__hang", MAX_CALLS);
+    settle().await;
+    let refused = client.tools_call("a__echo", ()).await.unwrap().text();
+    assert_eq!(refused, "the server has not answered 1024 calls; the call has not run");
+    for result in burst("b__echo", MAX_CALLS + 100).join_all().await {
+        assert!(!result.unwrap().failed());
     }
 }
 
