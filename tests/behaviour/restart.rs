@@ -180,6 +180,8 @@ async fn a_program_that_is_replaced_by_one_of_the_other_era_is_found() {
 #[tokio::test]
 async fn a_process_that_ends_as_soon_as_it_has_listed_is_replaced_too() {
     let mut server = Fixture::new("initialize").await;
+    // After this answer, the first process can no longer see the file as it ends its listing.
+    server.pid().await;
     server.write("brief", "");
     server.crash().await;
     for _ in 0..2 {
