@@ -32,6 +32,10 @@ use upstream::Upstreams;
 /// How often the calls are ended whose questions the client has left unanswered for too long.
 const EXPIRY_INTERVAL: Duration = Duration::from_secs(30);
 
+/// More tools than a model is given, so that a host that reads only the first page loses none. A longer list in
+/// one message would be held several times over while it is sent.
+const PAGE_SIZE: usize = 1000;
+
 /// Serves a [`Host`]'s approved tools, prompts and resources to one client, in that client's revision.
 ///
 /// This is what `mcp-typestate proxy` runs. `docs/proxy.md` says what passes through.
@@ -144,7 +148,8 @@ impl Proxy {
         let mut limits = Limits::default();
         // There is room for other requests even if no server answers any call.
         limits.requests_in_flight += upstream::MAX_CALLS * self.upstreams.iter().count();
-        let mut builder = Server::builder("mcp-typestate", env!("CARGO_PKG_VERSION")).limits(limits);
+        let mut builder =
+            Server::builder("mcp-typestate", env!("CARGO_PKG_VERSION")).limits(limits).page_size(PAGE_SIZE);
         if let Some(instructions) = self.instructions().await {
             builder = builder.instructions(instructions);
         }
