@@ -30,9 +30,23 @@ pub enum Era {
     Stateless,
 }
 
-pub const CASES: [Case; 9] = [
+pub const CASES: [Case; 11] = [
     Case { name: "call", transport: Transport::Memory, work: Work::Echo, in_flight: 1, requests: 2048 },
     Case { name: "call-64", transport: Transport::Memory, work: Work::Echo, in_flight: 64, requests: 2048 },
+    Case {
+        name: "locked-20",
+        transport: Transport::Memory,
+        work: Work::EchoAmong(20),
+        in_flight: 1,
+        requests: 512,
+    },
+    Case {
+        name: "locked-200",
+        transport: Transport::Memory,
+        work: Work::EchoAmong(200),
+        in_flight: 1,
+        requests: 512,
+    },
     Case { name: "list-200", transport: Transport::Memory, work: Work::List, in_flight: 1, requests: 24 },
     Case { name: "stdio-64", transport: Transport::Stdio, work: Work::Echo, in_flight: 64, requests: 2048 },
     Case { name: "stdio", transport: Transport::Stdio, work: Work::Echo, in_flight: 1, requests: 256 },

@@ -22,7 +22,8 @@ const USAGE: &str = "\
 usage: compare [--json] [--case NAME] [--revision REVISION] [--only CONTENDER] [--rounds N]
 
   --json       one JSON object per case and revision, in place of a table
-  --case       call, call-64, list-200, stdio-64, stdio, proxy-64, proxy, large or http-64
+  --case       call, call-64, locked-20, locked-200, list-200,
+               stdio-64, stdio, proxy-64, proxy, large or http-64
   --revision   2025-11-25 or 2026-07-28
   --only       one contender, such as `ours`, for a profiler
   --rounds     how many rounds the median is taken of (15)";

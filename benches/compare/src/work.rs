@@ -9,6 +9,8 @@ use serde_json::{Value, json};
 pub enum Work {
     /// Calls `echo` with one line.
     Echo,
+    /// As `Echo`, where the server has this many tools in all.
+    EchoAmong(usize),
     /// Has `echo` repeat that line to 1 MiB.
     Large,
     /// Lists 200 tools.
@@ -57,8 +59,10 @@ impl Echo {
 
 impl Work {
     pub fn tool_names(self) -> Vec<String> {
+        let searches = |count| (0..count).map(|index| format!("search_{index:03}"));
         match self {
-            Work::List => (0..LISTED_TOOLS).map(|index| format!("search_{index:03}")).collect(),
+            Work::List => searches(LISTED_TOOLS).collect(),
+            Work::EchoAmong(tools) => searches(tools - 1).chain([ECHO.to_owned()]).collect(),
             Work::Echo | Work::Large => vec![ECHO.to_owned()],
         }
     }

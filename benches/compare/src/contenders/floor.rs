@@ -147,7 +147,7 @@ impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Wire<R, W> {
                 let arguments = Some(Arguments { text: LINE.into(), times: work.times() });
                 let (method, params) = match work {
                     Work::List => ("tools/list", Params { name: None, arguments: None, meta }),
-                    Work::Echo | Work::Large => ("tools/call", Params { name: Some(ECHO), arguments, meta }),
+                    _ => ("tools/call", Params { name: Some(ECHO), arguments, meta }),
                 };
                 queue(&mut self.output, &Request { jsonrpc: "2.0", id, method, params })?;
             }

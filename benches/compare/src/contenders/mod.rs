@@ -1,6 +1,7 @@
 //! Who is measured, and the plumbing that they all get alike.
 
 mod floor;
+mod locked;
 mod ours;
 mod rmcp;
 mod tower_mcp;
@@ -26,6 +27,16 @@ pub enum Contender {
     OursHook,
     /// As `Ours`, with a server that validates against its tools' schemas.
     OursValidation,
+    /// As `Ours`, with a lock of all the server's tools in place of the allowlist.
+    OursLock,
+    /// As `OursLock`, with typed calls through a contract.
+    OursContract,
+    /// As `OursContract`, with a lock that accepts `compatible`, so that each call is validated.
+    OursCompatible,
+    /// Our client under a lock, with rmcp's server, which has no digest check.
+    LockToRmcp,
+    /// As `LockToRmcp`, with a `min_list_ttl` of one second.
+    LockToRmcpTtl,
     /// rmcp at both ends, set up for speed as far as its documentation goes.
     Rmcp,
     /// As `Rmcp`, with `stdio()` in place of `stdio_pipes()`.
@@ -45,10 +56,15 @@ pub type Round = Box<dyn Fn() -> Pin<Box<dyn Future<Output = Result<()>>>>>;
 type PipeEnd = (DuplexStream, DuplexStream);
 
 impl Contender {
-    pub const ALL: [Self; 8] = [
+    pub const ALL: [Self; 13] = [
         Self::Ours,
         Self::OursHook,
         Self::OursValidation,
+        Self::OursLock,
+        Self::OursContract,
+        Self::OursCompatible,
+        Self::LockToRmcp,
+        Self::LockToRmcpTtl,
         Self::Rmcp,
         Self::RmcpBlocking,
         Self::RmcpSessionless,
@@ -61,6 +77,15 @@ impl Contender {
             Transport::Memory if case.work == Work::Echo => {
                 vec![Self::Ours, Self::OursHook, Self::OursValidation, Self::Rmcp, Self::Floor]
             }
+            Transport::Memory if matches!(case.work, Work::EchoAmong(_)) => vec![
+                Self::Ours,
+                Self::OursLock,
+                Self::OursContract,
+                Self::OursCompatible,
+                Self::LockToRmcp,
+                Self::LockToRmcpTtl,
+                Self::Rmcp,
+            ],
             Transport::Memory => vec![Self::Ours, Self::Rmcp, Self::Floor],
             Transport::Stdio => vec![Self::Ours, Self::Rmcp, Self::RmcpBlocking, Self::TowerMcp, Self::Floor],
             Transport::Proxy => vec![Self::Ours, Self::Rmcp],
@@ -73,6 +98,11 @@ impl Contender {
             Self::Ours => "ours",
             Self::OursHook => "ours_hook",
             Self::OursValidation => "ours_validation",
+            Self::OursLock => "ours_lock",
+            Self::OursContract => "ours_contract",
+            Self::OursCompatible => "ours_compatible",
+            Self::LockToRmcp => "lock_to_rmcp",
+            Self::LockToRmcpTtl => "lock_to_rmcp_ttl",
             Self::Rmcp => "rmcp",
             Self::RmcpBlocking => "rmcp_blocking",
             Self::RmcpSessionless => "rmcp_sessionless",
@@ -85,6 +115,11 @@ impl Contender {
     pub async fn connect(self, case: Case, era: Era, child: &Child) -> Result<Round> {
         match self {
             Self::Ours | Self::OursHook | Self::OursValidation => ours::connect(self, case, era, child).await,
+            Self::OursLock
+            | Self::OursContract
+            | Self::OursCompatible
+            | Self::LockToRmcp
+            | Self::LockToRmcpTtl => locked::connect(self, case, era).await,
             Self::Rmcp | Self::RmcpBlocking | Self::TowerMcp => rmcp::connect(case, era, child, true).await,
             Self::RmcpSessionless => rmcp::connect(case, era, child, false).await,
             Self::Floor => floor::connect(case, era, child),
@@ -93,8 +128,15 @@ impl Contender {
 
     pub async fn serve_stdio(self, era: Era) -> Result<()> {
         match self {
-            Self::Ours | Self::OursHook | Self::OursValidation => ours::serve_stdio(self).await,
-            Self::Rmcp | Self::RmcpSessionless => rmcp::serve_stdio_pipes().await,
+            Self::Ours
+            | Self::OursHook
+            | Self::OursValidation
+            | Self::OursLock
+            | Self::OursContract
+            | Self::OursCompatible => ours::serve_stdio(self).await,
+            Self::Rmcp | Self::RmcpSessionless | Self::LockToRmcp | Self::LockToRmcpTtl => {
+                rmcp::serve_stdio_pipes().await
+            }
             Self::RmcpBlocking => rmcp::serve_stdio().await,
             Self::TowerMcp => tower_mcp::serve_stdio().await,
             Self::Floor => floor::serve_stdio(era).await,

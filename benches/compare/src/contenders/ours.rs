@@ -1,32 +1,28 @@
 //! mcp-typestate at both ends, with default limits and timeouts, and an allowlist of tools.
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Result, ensure};
 use mcp_typestate::caps::Tools;
 use mcp_typestate::protocol::Content;
-use mcp_typestate::revision::{Revision, Revisions, V2025_11_25, V2026_07_28};
+use mcp_typestate::revision::{Revisions, V2025_11_25, V2026_07_28};
 use mcp_typestate::server::{Context, HandlerError, Invocation, Next, Outcome, Server};
 use mcp_typestate::transport::{Http, Stream, Target};
-use mcp_typestate::{Client, Lock, LockFile, Policy, Provable, ServerSide};
+use mcp_typestate::{Client, LockFile, Policy, Provable, ServerSide};
 use mcp_typestate_host::Host;
 use tokio::process::Command;
 
-use super::{Contender, Round, listen, pipe, round_of};
+use super::{Contender, Round, listen, locked, pipe, round_of};
 use crate::cases::{Case, Era, Transport};
 use crate::child::Child;
 use crate::work::{ECHO, ECHO_DESCRIPTION, Echo, SEARCH_DESCRIPTION, Search, Work};
 
 pub async fn connect(contender: Contender, case: Case, era: Era, child: &Child) -> Result<Round> {
-    let server = server(contender, case.work)?;
     let target: Target = match case.transport {
-        Transport::Memory => {
-            let (near, far) = pipe();
-            tokio::spawn(async move { server.serve(Stream::new(far.0, far.1)).await });
-            Stream::new(near.0, near.1).into()
-        }
+        Transport::Memory => serve_in_memory(contender, case.work)?.into(),
         Transport::Stdio => child.command()?.into(),
         Transport::Proxy => child.proxy_command()?.into(),
         Transport::Http => {
-            Http::new(listen(axum::Router::new().route_service("/mcp", server.http())).await?).into()
+            let service = server(contender, case.work)?.http();
+            Http::new(listen(axum::Router::new().route_service("/mcp", service)).await?).into()
         }
     };
     match era {
@@ -35,17 +31,20 @@ pub async fn connect(contender: Contender, case: Case, era: Era, child: &Child) 
     }
 }
 
+/// Starts a server on this thread, and returns the client's end of the pipe to it.
+pub fn serve_in_memory(contender: Contender, work: Work) -> Result<Stream> {
+    let (server, (near, far)) = (server(contender, work)?, pipe());
+    tokio::spawn(async move { server.serve(Stream::new(far.0, far.1)).await });
+    Ok(Stream::new(near.0, near.1))
+}
+
 pub async fn serve_stdio(contender: Contender) -> Result<()> {
     Ok(server(contender, Work::Echo)?.serve(Stream::stdio()).await?)
 }
 
 /// The proxy that the command runs, under a lock of the server at the client's revision.
 pub async fn serve_proxy(era: Era, command: impl Fn() -> Command + Send + Sync + 'static) -> Result<()> {
-    let policy = Policy::allow_all().revision(era.revision().parse::<Revision>()?);
-    let client = Client::builder("compare", "1.0").policy(policy);
-    let seen =
-        client.connect::<Tools>(server(Contender::Ours, Work::Echo)?.in_memory()).await?.survey().await?;
-    let lock = Lock::new(&seen, |_| true).context("no revision was agreed")?;
+    let lock = locked::lock_of(serve_in_memory(Contender::Ours, Work::Echo)?, era).await?;
     let builder = Host::builder("compare", "1.0").server("compare", command).require(["compare"]);
     Ok(builder.proxy(LockFile::Server(lock)).await?.serve(Stream::stdio()).await?)
 }
@@ -58,7 +57,12 @@ where
     let client =
         Client::builder("compare", "1.0").revision::<V>().policy(policy).connect::<Tools>(target).await?;
     ensure!(client.revision().as_str() == era.revision(), "another revision was agreed");
-    Ok(round_of(case, (client, case.work), |(client, work), requests| async move {
+    Ok(round(case, client))
+}
+
+/// Calls by name, or listings.
+pub fn round<V: Revisions>(case: Case, client: Client<Tools, V>) -> Round {
+    round_of(case, (client, case.work), |(client, work), requests| async move {
         for _ in 0..requests {
             if work == Work::List {
                 work.check_listed(client.tools_list().await?.len())?;
@@ -68,7 +72,7 @@ where
             }
         }
         Ok(())
-    }))
+    })
 }
 
 fn server(contender: Contender, work: Work) -> Result<Server> {
@@ -79,9 +83,9 @@ fn server(contender: Contender, work: Work) -> Result<Server> {
         _ => builder,
     };
     for name in work.tool_names() {
-        builder = match work {
-            Work::List => builder.tool(name, SEARCH_DESCRIPTION, search),
-            Work::Echo | Work::Large => builder.tool(name, ECHO_DESCRIPTION, echo),
+        builder = match name.as_str() {
+            ECHO => builder.tool(name, ECHO_DESCRIPTION, echo),
+            _ => builder.tool(name, SEARCH_DESCRIPTION, search),
         };
     }
     Ok(builder.build()?)

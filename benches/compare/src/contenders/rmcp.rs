@@ -15,7 +15,7 @@ use rmcp::transport::{
 };
 use rmcp::{ServerHandler, ServiceExt, tool, tool_handler, tool_router};
 
-use super::{Round, listen, pipe, round_of};
+use super::{PipeEnd, Round, listen, pipe, round_of};
 use crate::cases::{Case, Era, Transport};
 use crate::child::Child;
 use crate::work::{ECHO, Echo, SEARCH_DESCRIPTION, Search, Work};
@@ -39,12 +39,9 @@ impl ServerHandler for Server {}
 
 impl Server {
     fn new(work: Work) -> Result<Self> {
-        if work != Work::List {
-            return Ok(Server { router: Arc::new(Self::tool_router()) });
-        }
-        let (mut router, schema) =
-            (ToolRouter::new(), schema_for_input::<Search>().map_err(anyhow::Error::msg)?);
-        for name in work.tool_names() {
+        let mut router = if work == Work::List { ToolRouter::new() } else { Self::tool_router() };
+        let schema = schema_for_input::<Search>().map_err(anyhow::Error::msg)?;
+        for name in work.tool_names().into_iter().filter(|name| name != ECHO) {
             router.add_route(ToolRoute::new(
                 Tool::new(name, SEARCH_DESCRIPTION, Arc::clone(&schema)),
                 Self::search,
@@ -66,19 +63,12 @@ pub async fn connect(case: Case, era: Era, child: &Child, http_sessions: bool) -
     };
     let identity = rmcp::model::Implementation::new("compare", "1.0");
     let config = ClientConfig::new(Default::default(), identity).with_protocol_version(version);
-    let server = Server::new(case.work)?;
     let client = match case.transport {
-        Transport::Memory => {
-            let (near, far) = pipe();
-            tokio::spawn(async move { anyhow::Ok(server.serve(far).await?.waiting().await?) });
-            config.serve_with_lifecycle(near, mode).await?
-        }
+        Transport::Memory => config.serve_with_lifecycle(serve_in_memory(case.work)?, mode).await?,
         Transport::Stdio | Transport::Proxy => {
             config.serve_with_lifecycle(TokioChildProcess::new(child.command()?)?, mode).await?
         }
-        Transport::Http => {
-            config.serve_with_lifecycle(over_http(server, case, http_sessions).await?, mode).await?
-        }
+        Transport::Http => config.serve_with_lifecycle(over_http(case, http_sessions).await?, mode).await?,
     };
     let agreed = client.peer_info().map(|info| info.protocol_version.to_string());
     ensure!(agreed.as_deref() == Some(era.revision()), "another revision was agreed: {agreed:?}");
@@ -100,11 +90,8 @@ pub async fn connect(case: Case, era: Era, child: &Child, http_sessions: bool) -
 }
 
 /// Its default client keeps no connection open and has 16 requests in flight, so both are changed.
-async fn over_http(
-    server: Server,
-    case: Case,
-    sessions: bool,
-) -> Result<StreamableHttpClientTransport<reqwest::Client>> {
+async fn over_http(case: Case, sessions: bool) -> Result<StreamableHttpClientTransport<reqwest::Client>> {
+    let server = Server::new(case.work)?;
     let config =
         StreamableHttpServerConfig::default().with_json_response(true).with_legacy_session_mode(sessions);
     let service = StreamableHttpService::new(
@@ -115,6 +102,13 @@ async fn over_http(
     let url = listen(axum::Router::new().route_service("/mcp", service)).await?;
     let config = StreamableHttpClientTransportConfig::with_uri(url).max_concurrent_requests(case.in_flight);
     Ok(StreamableHttpClientTransport::with_client(reqwest::Client::builder().no_proxy().build()?, config))
+}
+
+/// Starts a server on this thread, and returns the client's end of the pipe to it.
+pub fn serve_in_memory(work: Work) -> Result<PipeEnd> {
+    let (server, (near, far)) = (Server::new(work)?, pipe());
+    tokio::spawn(async move { anyhow::Ok(server.serve(far).await?.waiting().await?) });
+    Ok(near)
 }
 
 pub async fn serve_stdio_pipes() -> Result<()> {
