@@ -1,4 +1,6 @@
-//! One request for each marker of a set. The script appends the markers, `All` and `call_each`.
+//! One request for each marker of a set. The script appends the markers, `All` and a function for each request.
+
+#![allow(dead_code)]
 
 use std::marker::PhantomData;
 
@@ -18,9 +20,9 @@ impl<M: Extension<Side = ServerSide> + Send> ExtensionRequest for Query<M> {
     type Result = serde_json::Value;
 }
 
-async fn connect() -> Result<(), Error> {
+async fn connect() -> Result<Client<All>, Error> {
     let builder = Client::builder("markers", "1.0").policy(mcp_typestate::Policy::allow_all());
-    call_each(&builder.connect::<All>(tokio::process::Command::new("server")).await?).await
+    Ok(builder.connect::<All>(tokio::process::Command::new("server")).await?)
 }
 
 fn main() {

@@ -23,15 +23,16 @@ WORK = ROOT / "target" / "compile-time"
 
 TOKIO = 'tokio = { version = "1", features = ["macros", "process", "rt"] }'
 SERDE = 'serde = { version = "1", features = ["derive"] }\nserde_json = "1"'
-RMCP = (
-    'rmcp = { version = "=3.16.0", default-features = false, '
-    'features = ["client", "transport-child-process"] }'
-)
 
 
 def ours(*features: str) -> str:
     path, names = json.dumps(str(ROOT), ensure_ascii=False), json.dumps(features)
     return f"mcp-typestate = {{ path = {path}, default-features = false, features = {names} }}"
+
+
+def rmcp(*features: str) -> str:
+    names = json.dumps(["client", "transport-child-process", *features])
+    return f'rmcp = {{ version = "=3.16.0", default-features = false, features = {names} }}'
 
 
 class Crate:
@@ -107,16 +108,29 @@ def declare_set(name: str, members: Iterable[str]) -> str:
     return f"#[derive(CapabilitySet)] struct {name}({', '.join(members)});"
 
 
+def declare_functions(client: str, calls: Iterable[str]) -> str:
+    """One small function for each call, as a real program has."""
+    return "\n".join(
+        f"pub async fn call{index}(client: &{client}) -> Result<(), Error> "
+        f"{{ client.{call}.await?; Ok(()) }}"
+        for index, call in enumerate(calls)
+    )
+
+
 def minimal_clients() -> list[Crate]:
     return [
         Crate("ours-client", [ours("client"), TOKIO], template("ours.rs")),
-        Crate("rmcp-client", [RMCP, TOKIO], template("rmcp.rs")),
+        Crate("rmcp-client", [rmcp(), TOKIO], template("rmcp.rs")),
     ]
 
 
 def cold() -> None:
-    default = Crate("ours-default", [ours("default"), TOKIO], template("ours.rs"))
-    for crate in [*minimal_clients(), default]:
+    # Each of these has a client, a server, their stdio transports, and the macros.
+    defaults = [
+        Crate("ours-default", [ours("default"), TOKIO], template("ours.rs")),
+        Crate("rmcp-default", [rmcp("default", "transport-io"), TOKIO], template("rmcp.rs")),
+    ]
+    for crate in [*minimal_clients(), *defaults]:
         seconds, count = crate.cold_build_seconds(), crate.dependency_count()
         print(f"{crate.name}: cold debug build {seconds:.1f} s, {count} crates")
 
@@ -132,24 +146,19 @@ def markers() -> None:
     # The set of one shows what so many calls cost by themselves.
     for count, repeats in ((200, 1), (500, 1), (1, 200)):
         names = [f"M{index}" for index in range(count)]
+        requests = [f"request(Query::<{name}> {{ marker: PhantomData }})" for name in names]
         source = template(
             "markers.rs",
             declare_markers(count),
             declare_set("All", names),
-            "async fn call_each(client: &Client<All>) -> Result<(), Error> {",
-            *(
-                f"client.request(Query::<{name}> {{ marker: PhantomData }}).await?;"
-                for name in names * repeats
-            ),
-            "Ok(()) }",
+            declare_functions("Client<All>", requests * repeats),
         )
         crate = Crate(f"markers-{count}", [ours("client", "contract"), TOKIO, SERDE], source)
         seconds = crate.check_seconds()
         print(f"a set of {count}, {count * repeats} calls: cargo check {seconds:.2f} s")
 
 
-def contract() -> None:
-    count = 200
+def lock_of(names: Iterable[str]) -> str:
     properties = {
         "query": {"type": "string", "description": "The words to look for."},
         "limit": {"type": "integer"},
@@ -157,7 +166,6 @@ def contract() -> None:
         "matchCase": {"type": "boolean"},
     }
     schema = {"type": "object", "properties": properties, "required": ["query"]}
-    names = [f"search{index}" for index in range(count)]
     lock = {
         "lockVersion": 1,
         "server": "search",
@@ -165,18 +173,42 @@ def contract() -> None:
         "capabilities": ["tools"],
         "tools": {name: {"name": name, "inputSchema": schema} for name in names},
     }
-    source = [
-        'mcp_typestate::contract!(pub mod api = "api.mcp.lock");',
-        "async fn call_each() -> Result<(), mcp_typestate::Error> {",
-        'let client = mcp_typestate::Client::builder("contract", "1.0")',
-        '.connect_contract::<api::Contract>(tokio::process::Command::new("server")).await?;',
-        *(f'client.call(api::{name.capitalize()}::new("x")).await?;' for name in names),
-        "Ok(()) }",
-        "fn main() { drop(call_each()); }",
+    return json.dumps(lock)
+
+
+def contract_crate(lock: str) -> str:
+    """Writes a library that has only the contract, and returns the dependency on it."""
+    folder = WORK / "contract-library"
+    (folder / "src").mkdir(parents=True, exist_ok=True)
+    (folder / "api.mcp.lock").write_text(lock)
+    (folder / "src" / "lib.rs").write_text(
+        'mcp_typestate::contract!(pub mod api = "api.mcp.lock");'
+    )
+    manifest = ['[package]\nname = "library"\nedition = "2024"', "[dependencies]", ours("contract")]
+    (folder / "Cargo.toml").write_text("\n".join(manifest))
+    return 'library = { path = "../contract-library" }'
+
+
+def contract() -> None:
+    names = [f"search{index}" for index in range(200)]
+    lock, few = lock_of(names), names[:10]
+    macro = 'mcp_typestate::contract!(pub mod api = "api.mcp.lock"{});'
+    in_own_crate = ("use library::api;", [contract_crate(lock)])
+    programs: list[tuple[str, str, list[str], list[str]]] = [
+        ("in the program", macro.format(""), [], few),
+        ("in the program", macro.format(""), [], names),
+        ("with `only`", macro.format(f", only = [{', '.join(few)}]"), [], few),
+        ("in its own crate", *in_own_crate, few),
+        ("in its own crate", *in_own_crate, names),
     ]
-    crate = Crate("contract", [ours("client", "contract"), TOKIO, SERDE], "\n".join(source))
-    (crate.folder / "api.mcp.lock").write_text(json.dumps(lock))
-    print(f"a contract of {count} tools, one call each: cargo check {crate.check_seconds():.2f} s")
+    for where, declaration, dependencies, called in programs:
+        typed_calls = [f'call(api::{name.capitalize()}::new("x"))' for name in called]
+        functions = declare_functions("Client<api::Contract, api::Revision>", typed_calls)
+        source = template("contract.rs", declaration, functions)
+        crate = Crate("contract", [ours("client", "contract"), TOKIO, *dependencies], source)
+        (crate.folder / "api.mcp.lock").write_text(lock)
+        seconds = crate.check_seconds()
+        print(f"a contract of {len(names)} tools {where}, {len(called)} calls: {seconds:.2f} s")
 
 
 def caller(name: str, marker_count: int, sets: list[list[str]]) -> Path:
