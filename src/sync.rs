@@ -8,6 +8,13 @@ use std::sync::{Mutex, MutexGuard, PoisonError, RwLock, RwLockReadGuard, RwLockW
 
 pub(crate) type BoxFuture<T> = Pin<Box<dyn Future<Output = T> + Send>>;
 
+/// `tokio::spawn` for a task that is started rarely. tokio's code for a task is compiled anew for each type
+/// of future, and these all share one type.
+#[cfg(feature = "client")]
+pub(crate) fn spawn_boxed(task: impl Future<Output = ()> + Send + 'static) -> tokio::task::JoinHandle<()> {
+    tokio::spawn(Box::pin(task) as BoxFuture<()>)
+}
+
 pub(crate) fn lock<T: ?Sized>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

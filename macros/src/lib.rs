@@ -7,6 +7,7 @@ mod manual;
 mod marker;
 mod renamed;
 mod set;
+mod wire_object;
 
 use proc_macro::TokenStream;
 use syn::parse_macro_input;
@@ -35,6 +36,13 @@ pub fn contract(input: TokenStream) -> TokenStream {
 #[proc_macro]
 pub fn core_capabilities(_: TokenStream) -> TokenStream {
     capability::table::expand().into()
+}
+
+/// Implements `Deserialize` for one of the library's wire structs.
+#[doc(hidden)]
+#[proc_macro_derive(WireObject, attributes(serde))]
+pub fn derive_wire_object(input: TokenStream) -> TokenStream {
+    wire_object::derive(&parse_macro_input!(input)).unwrap_or_else(syn::Error::into_compile_error).into()
 }
 
 /// Gives a page of the library's manual as a string, for `#[doc = ..]`.

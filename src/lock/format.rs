@@ -1,5 +1,8 @@
 //! Converts between a [`Lock`] and its text. The format itself is in `mcp_typestate_common::lock`,
 //! which `contract!` uses too.
+//!
+//! The functions here are `#[inline]`, so that the reader and the writer are compiled only for a
+//! program that calls them.
 
 use mcp_typestate_common::lock::{self, Document, Entry, Section};
 use serde_json::Value;
@@ -18,6 +21,7 @@ impl Lock {
     /// # Errors
     ///
     /// If it is not a lock file of a known version, or is larger than [`MOST_BYTES`](Self::MOST_BYTES).
+    #[inline]
     pub fn parse(text: &str) -> Result<Self, LockError> {
         Lock::parse_at_most(text, Lock::MOST_BYTES)
     }
@@ -27,16 +31,19 @@ impl Lock {
     /// # Errors
     ///
     /// If it is not a lock file of a known version, or is larger than `most_bytes`.
+    #[inline]
     pub fn parse_at_most(text: &str, most_bytes: usize) -> Result<Self, LockError> {
         let document = Document::parse(text, most_bytes);
         document.map(Lock::from_document).map_err(LockError::of_text)
     }
 
     /// The text of the lock file. Equal locks give equal text.
+    #[inline]
     pub fn to_json(&self) -> String {
         self.to_document().to_json()
     }
 
+    #[inline]
     pub(super) fn to_document(&self) -> Document<Option<Value>> {
         let Lock { server, revision, capabilities, declined_capabilities, tools, declined_tools, additions } =
             self.clone();
@@ -46,6 +53,7 @@ impl Lock {
         document.map(|definition| definition.canonical())
     }
 
+    #[inline]
     pub(super) fn from_document(document: Document<Definition>) -> Self {
         let Document { server, revision, capabilities, declined_capabilities, tools, additions } = document;
         let revision = Revision::from_common(revision);

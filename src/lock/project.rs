@@ -1,4 +1,4 @@
-//! One lock file for all of a project's servers.
+//! One lock file for all of a project's servers. As in `format.rs`, what reads or writes it is `#[inline]`.
 
 use std::collections::BTreeMap;
 
@@ -44,12 +44,14 @@ impl ProjectLock {
     ///
     /// If it is not a project's lock, if one of its entries is malformed, or if it is larger than
     /// [`Lock::MOST_BYTES`].
+    #[inline]
     pub fn parse(text: &str) -> Result<Self, LockError> {
         let project = Contents::parse(text, Lock::MOST_BYTES).and_then(Contents::into_project);
         project.map(ProjectLock::from_project).map_err(LockError::of_text)
     }
 
     /// The text of the lock file. Equal locks give equal text.
+    #[inline]
     pub fn to_json(&self) -> String {
         Project(self.iter().map(|(name, lock)| (name.to_owned(), lock.to_document())).collect()).to_json()
     }
@@ -74,6 +76,7 @@ impl ProjectLock {
         self.servers.remove(name)
     }
 
+    #[inline]
     pub(super) fn from_project(Project(servers): Project<Definition>) -> Self {
         servers.into_iter().map(|(name, document)| (name, Lock::from_document(document))).collect()
     }

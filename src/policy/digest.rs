@@ -3,7 +3,6 @@
 use std::fmt;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
-use sha2::{Digest as _, Sha256};
 
 const PREFIX: &str = "sha256:";
 
@@ -17,7 +16,7 @@ impl Digest {
     pub(super) const NONE: Digest = Digest([0; 32]);
 
     pub(super) fn of(canonical_json: &str) -> Self {
-        Digest(Sha256::digest(canonical_json).into())
+        Digest(hmac_sha256::Hash::hash(canonical_json.as_bytes()))
     }
 
     fn parse(text: &str) -> Option<Self> {

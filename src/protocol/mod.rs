@@ -27,6 +27,7 @@ mod lifecycle;
 pub(crate) mod method;
 mod notification;
 mod prompt;
+mod read;
 mod resource;
 mod roots;
 mod sampling;

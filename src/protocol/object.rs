@@ -8,6 +8,7 @@ use serde::de::value::{MapAccessDeserializer, MapDeserializer};
 use serde::de::{self, Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::Value;
 
+use super::read::BorrowedStr;
 use super::{Object, RawJson, RpcError};
 use crate::revision::Revision;
 
@@ -52,7 +53,7 @@ macro_rules! wire_object {
         } $(shaped by $custom:path;)?
     )*) => {$(
         $(#[$attribute])*
-        #[derive(Debug, Clone, PartialEq, serde::Serialize, serde::Deserialize)]
+        #[derive(Debug, Clone, PartialEq, serde::Serialize, mcp_typestate_macros::WireObject)]
         #[serde(rename_all = "camelCase")]
         #[non_exhaustive]
         pub struct $name {
@@ -195,10 +196,6 @@ pub(crate) fn deserialize_union<'de, T: Union, D: Deserializer<'de>>(deserialize
 }
 
 struct UnionVisitor<T>(PhantomData<T>);
-
-/// A string that is borrowed from the input where it can be.
-#[derive(serde::Deserialize)]
-struct BorrowedStr<'a>(#[serde(borrow)] std::borrow::Cow<'a, str>);
 
 impl<'de, T: Union> Visitor<'de> for UnionVisitor<T> {
     type Value = T;

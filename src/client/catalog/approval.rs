@@ -9,7 +9,7 @@ use crate::client::subscription::Router;
 use crate::negotiation::{Change, Drift, ItemKind, Reason, Record};
 use crate::policy::{Definition, Difference, Digest};
 use crate::protocol::{Prompt, Tool};
-use crate::sync::{BoxFuture, lock};
+use crate::sync::{BoxFuture, lock, spawn_boxed};
 
 /// How many questions one session asks. Each answer is kept, and a server can invent names without end.
 const MAX_APPROVALS: usize = 10_000;
@@ -131,7 +131,7 @@ impl Approvals {
             return;
         }
         let approvals = Arc::clone(self);
-        tokio::spawn(async move {
+        spawn_boxed(async move {
             let asking = async {
                 drop(approvals.history.lock().await);
                 approvals.is_queued.store(false, Ordering::Release);

@@ -32,6 +32,7 @@ use crate::policy::{Definition, Listable};
 use crate::protocol::digest_check::Mismatch;
 use crate::protocol::method::Method;
 use crate::protocol::{ListPromptsResult, ListResourceTemplatesResult, ListToolsResult, Prompt, Tool};
+use crate::sync::spawn_boxed;
 use approval::Approvals;
 use freshness::Freshness;
 pub(super) use freshness::Guard;
@@ -289,7 +290,7 @@ impl Catalog {
         self.freshness.of(kind).invalidate();
         self.on_change.notify_waiters();
         if self.router.has(&Topic::Drift) && !relisting.has_background_task.swap(true, Ordering::AcqRel) {
-            tokio::spawn(Arc::clone(self).refresh_in_background(kind));
+            spawn_boxed(Arc::clone(self).refresh_in_background(kind));
         }
     }
 

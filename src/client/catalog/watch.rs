@@ -14,6 +14,7 @@ use crate::client::subscription::{Feed, Topic};
 use crate::error::Error;
 use crate::negotiation::ItemKind;
 use crate::protocol::SubscriptionFilter;
+use crate::sync::spawn_boxed;
 
 /// The pause before listening again. It doubles while attempts fail, and is reset by one that succeeds.
 const MIN_BACKOFF: Duration = Duration::from_secs(1);
@@ -44,7 +45,7 @@ impl ListWatcher {
         }
         let watcher = ListWatcher { catalog: Arc::clone(catalog), filter, generation: state.generation };
         if let Some(feed) = watcher.listen() {
-            tokio::spawn(watcher.run(feed));
+            spawn_boxed(watcher.run(feed));
         }
     }
 

@@ -21,6 +21,7 @@ use crate::client::subscription::{AfterGap, Topic};
 use crate::error::Error;
 use crate::negotiation::{Message, NegotiationError, Phase};
 use crate::protocol::method::Method;
+use crate::sync::spawn_boxed;
 use crate::transport::Restarter;
 
 /// The pause between attempts that no call is waiting for. It doubles after each.
@@ -38,7 +39,7 @@ impl Renewer {
             if let Some(restarter) = restarter {
                 return Supervisor::start(renewer, restarter);
             }
-            tokio::spawn(async move {
+            spawn_boxed(async move {
                 tokio::select! {
                     biased;
                     () = peer.calls.closed() => {}
@@ -116,7 +117,7 @@ impl Renewer {
         let Connection { session, catalog, .. } = &*self.0;
         // On a task of its own, so that an approver that panics or calls the server cannot stop this one.
         let catalog = Arc::clone(catalog);
-        let approvals = tokio::spawn(async move {
+        let approvals = spawn_boxed(async move {
             tokio::select! {
                 () = catalog.ask_approvals() => {}
                 () = catalog.session.peer.calls.closed() => {}

@@ -9,6 +9,7 @@ use super::inbound::Inbound;
 use super::renewer::Renewer;
 use crate::client::session::{Era, Session};
 use crate::error::Error;
+use crate::sync::spawn_boxed;
 use crate::transport::{CloseOnDrop, RestartEvent, Restarter};
 
 /// The first restart is immediate. The pause before each further one doubles between these bounds.
@@ -32,7 +33,7 @@ impl Supervisor {
         restarter.enable();
         let (peer, client) = (Arc::clone(&renewer.0.session.peer), Inbound(Arc::clone(&renewer.0)));
         let mut supervisor = Supervisor { renewer, restarter, backoff: Duration::ZERO };
-        tokio::spawn(async move {
+        spawn_boxed(async move {
             // Between two processes, no other task is there to end the calls and the streams.
             let _closer = CloseOnDrop(&peer, &client);
             tokio::select! {
@@ -95,7 +96,7 @@ impl Supervisor {
     async fn wait_for_late_items(&self) {
         let (connection, limit) = (Arc::clone(&self.renewer.0), self.session().config.late_items_timeout);
         // On a task of its own, since listing runs the application's approver.
-        let _ = tokio::spawn(async move { _ = timeout(limit, connection.wait_for_late_items()).await }).await;
+        let _ = spawn_boxed(async move { _ = timeout(limit, connection.wait_for_late_items()).await }).await;
     }
 
     fn session(&self) -> &Session {

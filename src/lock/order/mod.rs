@@ -81,7 +81,7 @@ fn unique<'a>(names: &[&'a str]) -> Vec<&'a str> {
 }
 
 /// Sorts the entries whose names are in `order` among themselves. The other entries do not move.
-fn sort_by_order(list: &mut [Value], order: &[&str], name_of: impl Fn(&Value) -> Option<&str>) {
+fn sort_by_order(list: &mut [Value], order: &[&str], name_of: fn(&Value) -> Option<&str>) {
     let ranks: HashMap<_, _> = order.iter().copied().zip(0_usize..).collect();
     let rank = |entry: &Value| ranks.get(name_of(entry)?).copied();
     let mut slots: Vec<_> = list.iter_mut().filter(|entry| rank(entry).is_some()).collect();

@@ -11,7 +11,6 @@ use chacha20poly1305::aead::{Aead, Payload};
 use chacha20poly1305::{KeyInit, XChaCha20Poly1305};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use sha2::{Digest, Sha256};
 
 use crate::protocol::RpcError;
 
@@ -22,7 +21,7 @@ pub(crate) struct Sealer(XChaCha20Poly1305);
 
 /// A SHA-256 hash of `parts`. Each is prefixed by its length, so `["ab", "c"]` and `["a", "bc"]` differ.
 pub(crate) fn fingerprint(parts: &[&str]) -> String {
-    let mut hasher = Sha256::new();
+    let mut hasher = hmac_sha256::Hash::new();
     for part in parts {
         hasher.update((part.len() as u64).to_be_bytes());
         hasher.update(part);

@@ -22,7 +22,7 @@ use self::windows::JobObject as Group;
 use super::Stream;
 use crate::connection::Peer;
 use crate::error::{Error, PeerOutput};
-use crate::sync::lock;
+use crate::sync::{lock, spawn_boxed};
 use crate::text::Escaped;
 
 /// How long we wait for descendants to be gone after SIGKILL. It is short because a zombie counts
@@ -65,7 +65,7 @@ impl ProcessTree {
         let (Some(stdin), Some(stdout), Some(stderr)) = group.take_pipes() else {
             return Err(failed(io::ErrorKind::BrokenPipe.into()));
         };
-        let stderr_reader = tokio::spawn(read_stderr(stderr, Arc::clone(peer)));
+        let stderr_reader = spawn_boxed(read_stderr(stderr, Arc::clone(peer)));
         let tree = ProcessTree { group, stderr_reader, needs_terminal: false, is_shut_down: false };
         Ok((tree, Stream::new(stdout, stdin)))
     }
