@@ -180,8 +180,9 @@ pub mod __private {
     }
 
     pub use crate::capability::hash_literal::{Hash, Tail, digits, tail_digits};
+    pub use crate::capability::known::Concrete;
     pub use crate::capability::marker::PinnedTool;
-    pub use crate::capability::provable::{Concrete, NotRemoved};
+    pub use crate::capability::provable::{NoWarning, NotRemoved, share_a_revision};
     pub use crate::capability::tree::{Branch, Field, NotASet, SortKey, sorted_order};
     pub use crate::{Capability, ClientSide, ServerSide, caps, revision};
 }

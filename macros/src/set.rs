@@ -1,6 +1,6 @@
 //! `#[derive(CapabilitySet)]`.
 
-use proc_macro2::{Ident, TokenStream};
+use proc_macro2::{Ident, TokenStream, TokenTree};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Data, DeriveInput, Error, Visibility, parse_quote};
@@ -10,12 +10,14 @@ pub(crate) fn derive(input: &DeriveInput) -> TokenStream {
         Ok(members) => {
             let (ident, set) = (&input.ident, expand(&input.vis, &input.ident, &members));
             let fields = field_names(input);
+            let warning = warn_without_revision(ident);
             // The first constant reports a field that is not a set. The second reads each field, because
             // nothing else does and `dead_code` would warn.
             quote! {
                 #set
                 const _: () = { #(let _ = <#members as ::mcp_typestate::CapabilitySet>::members;)* };
                 const _: fn(#ident) = |set| { let _ = (#(&set.#fields,)*); };
+                #warning
             }
         }
         Err(error) => {
@@ -37,6 +39,15 @@ pub(crate) fn derive(input: &DeriveInput) -> TokenStream {
     }
 }
 
+/// Uses a deprecated constant if no revision has all the members. The compiler is silent about that in a
+/// derive's own tokens, so these have the span of the set's name.
+fn warn_without_revision(set: &Ident) -> TokenStream {
+    let check = quote_spanned! {set.span()=>
+        ::mcp_typestate::caps::bounds::Members::<{ ::mcp_typestate::__private::share_a_revision::<#set>() }>::SHARE_A_REVISION
+    };
+    quote!(const _: () = { use ::mcp_typestate::__private::NoWarning as _; #check };)
+}
+
 fn members(input: &DeriveInput) -> syn::Result<Vec<TokenStream>> {
     let message =
         format!("a capability set is a struct of markers: write `struct {}(Tools, Resources);`", input.ident);
@@ -47,8 +58,30 @@ fn members(input: &DeriveInput) -> syn::Result<Vec<TokenStream>> {
             &input.generics,
             "a named set cannot be generic: write a generic union as a tuple, such as `(Tools, S)`",
         )),
-        Data::Struct(data) => Ok(data.fields.iter().map(|field| field.ty.to_token_stream()).collect()),
+        Data::Struct(data) => {
+            let members: Vec<_> = data.fields.iter().map(|field| field.ty.to_token_stream()).collect();
+            match members.iter().find(|member| names_itself(member, &input.ident)) {
+                Some(member) => {
+                    Err(Error::new_spanned(member, "a set cannot contain itself: remove this field"))
+                }
+                None => Ok(members),
+            }
+        }
     }
+}
+
+/// Whether the type `member` mentions `Self` or `set`. A path that only ends in `set` is another type.
+fn names_itself(member: &TokenStream, set: &Ident) -> bool {
+    let mut follows_colon = false;
+    member.clone().into_iter().any(|token| {
+        let is_colon = matches!(&token, TokenTree::Punct(punct) if punct.as_char() == ':');
+        let begins_path = !std::mem::replace(&mut follows_colon, is_colon);
+        match token {
+            TokenTree::Ident(ident) => begins_path && (ident == *set || ident == "Self"),
+            TokenTree::Group(group) => names_itself(&group.stream(), set),
+            TokenTree::Punct(_) | TokenTree::Literal(_) => false,
+        }
+    })
 }
 
 fn field_names(input: &DeriveInput) -> Vec<syn::Member> {
@@ -134,4 +167,36 @@ fn subtree(sorted: &[TokenStream], nodes: &mut Vec<TokenStream>) -> TokenStream 
         }
     });
     quote!(__Node<#index>)
+}
+
+#[cfg(test)]
+mod tests {
+    use syn::parse_quote;
+
+    use super::members;
+
+    #[test]
+    fn a_set_cannot_contain_itself() {
+        for input in [
+            parse_quote!(
+                struct Needs(Tools, Needs);
+            ),
+            parse_quote!(
+                struct Needs((Tools, Box<Self>));
+            ),
+        ] {
+            assert_eq!(
+                members(&input).unwrap_err().to_string(),
+                "a set cannot contain itself: remove this field"
+            );
+        }
+        assert_eq!(
+            members(&parse_quote!(
+                struct Needs(Tools, plugin::Needs);
+            ))
+            .unwrap()
+            .len(),
+            2
+        );
+    }
 }

@@ -4,8 +4,11 @@
 
 use super::Sealed;
 use super::caps::{Logging, PromptsListChanged, ResourcesListChanged, ResourcesSubscribe, ToolsListChanged};
+pub use super::known::KnownSet;
 use super::marker::Capability;
 use super::membership::Has;
+#[doc(hidden)]
+pub use super::provable::Members;
 use super::revision::{Before, Revisions, Since, V2025_03_26, V2025_11_25, V2026_07_28};
 
 macro_rules! aliases {
@@ -23,23 +26,27 @@ aliases! {
     HasTool<X> = [Has<X>] {
         message = "the tool `{X}` has not been proven here",
         label = "needs `{X}`",
-        note = "add `{X}` to the set, or check at run time with `.try_with::<{X}>()`; in generic code, require `Has<{X}>` or check with `.try_as::<{X}>()`",
+        note = "if the set lacks `{X}`, add it, or check at run time with `.try_with::<{X}>()`",
+        note = "with a generic set `S`, require `Has<{X}>`, check with `.try_as::<{X}>()`, or write a union in the order `({X}, S)`",
     }
     HasPrompt<X> = [Has<X>] {
         message = "the prompt `{X}` has not been proven here",
         label = "needs `{X}`",
-        note = "add `{X}` to the set, or check at run time with `.try_with::<{X}>()`; in generic code, require `Has<{X}>` or check with `.try_as::<{X}>()`",
+        note = "if the set lacks `{X}`, add it, or check at run time with `.try_with::<{X}>()`",
+        note = "with a generic set `S`, require `Has<{X}>`, check with `.try_as::<{X}>()`, or write a union in the order `({X}, S)`",
     }
     HasTemplate<X> = [Has<X>] {
         message = "the resource template `{X}` has not been proven here",
         label = "needs `{X}`",
-        note = "add `{X}` to the set, or check at run time with `.try_with::<{X}>()`; in generic code, require `Has<{X}>` or check with `.try_as::<{X}>()`",
+        note = "if the set lacks `{X}`, add it, or check at run time with `.try_with::<{X}>()`",
+        note = "with a generic set `S`, require `Has<{X}>`, check with `.try_as::<{X}>()`, or write a union in the order `({X}, S)`",
     }
     HasTaskSystem<X> = [Has<X>] {
         message = "the server's task system `{X}` has not been proven here",
         label = "needs `{X}`",
         note = "`TasksRequestsToolsCall` is `tasks.requests.tools.call` (2025-11-25), and `TasksExtension` is `extensions.io.modelcontextprotocol/tasks`",
-        note = "add `{X}` to the set, or check at run time with `.try_with::<{X}>()`; in generic code, require `Has<{X}>` or check with `.try_as::<{X}>()`",
+        note = "if the set lacks `{X}`, add it, or check at run time with `.try_with::<{X}>()`",
+        note = "with a generic set `S`, require `Has<{X}>`, check with `.try_as::<{X}>()`, or write a union in the order `({X}, S)`",
     }
     // The tasks extension always includes cancelling, so `X` can only be missing when it is `tasks.cancel`.
     CancelsTasks<X> = [Has<X>] {

@@ -16,8 +16,9 @@ use super::side::{Role, Side};
 /// [`#[derive(Capability)]`](macro@crate::Capability), never by hand.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a capability",
-    label = "use a marker from `mcp_typestate::caps`, or one that derives `Capability`",
-    note = "a tuple or a derived struct is a set, not a marker: for several markers, write `Has<A> + Has<B>`"
+    label = "use a marker from `mcp_typestate::caps`, or one that derives `Capability`; of a type parameter, require `Capability`",
+    note = "a tuple, a derived struct or a `Contract` is a set: write `Has<A> + Has<B>` for the markers or tools that you use",
+    note = "to require a whole set, write `where {Self}: SubsetOf<S>`, and call on `client.forget::<{Self}>()`"
 )]
 pub trait Capability: Sized + 'static {
     /// The path on the wire, with dots between its keys, or the name of the tool.

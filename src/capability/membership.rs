@@ -27,7 +27,8 @@ use super::tree::{Branch, Empty, Leaf, Pair, Tree};
 #[diagnostic::on_unimplemented(
     message = "the capability `{X}` has not been proven here",
     label = "needs `{X}`",
-    note = "add `{X}` to the set, or check at run time with `.try_with::<{X}>()`; in generic code, require `Has<{X}>` or check with `.try_as::<{X}>()`"
+    note = "if the set lacks `{X}`, add it, or check at run time with `.try_with::<{X}>()`",
+    note = "with a generic set `S`, require `Has<{X}>`, check with `.try_as::<{X}>()`, or write a union in the order `({X}, S)`"
 )]
 pub trait Has<X: Capability>: Proves<X> {}
 
@@ -38,8 +39,8 @@ impl<S: Proves<X>, X: Capability> Has<X> for S {}
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a subset of `{S}`",
     label = "this can only drop capabilities",
-    note = "add what is missing to `{S}`, or on a client or a context check for it at run time with `try_with`",
-    note = "if a set is generic, add `where {Self}: SubsetOf<{S}>`, check with `.try_as::<{Self}>()`, or clone a handle that has this set"
+    note = "if `{S}` lacks a member, add it, or on a client or a context check for it at run time with `try_with`",
+    note = "if a set is generic, check with `.try_as::<{Self}>()`, clone a handle that has this set, or add `where {Self}: SubsetOf<{S}>`"
 )]
 pub trait SubsetOf<S>: ProvenBy<S> {}
 

@@ -17,6 +17,9 @@
 //! for `Hit<X>` alone (`membership.rs`). If two markers have the same hash, the search for one may
 //! find the other and fail, but one can never prove the other.
 //!
+//! `Provable` (`provable.rs`) checks a set's side and revisions, once `known.rs` has found that it is a set
+//! whose members are known.
+//!
 //! Type-level functions are written as generic associated types. `Bool::If<T, E>`, for example, is
 //! `T` on `B1` and `E` on `B0`. They need no `where` clauses, and the branch not taken is never
 //! evaluated.
@@ -29,6 +32,7 @@ pub mod caps;
 mod comparison;
 pub(crate) mod hash;
 pub(crate) mod hash_literal;
+pub(crate) mod known;
 pub(crate) mod marker;
 pub(crate) mod membership;
 pub(crate) mod path;

@@ -6,6 +6,7 @@ use typenum::U15;
 
 use super::comparison::{NewestAtLeast, OldestAtMost};
 use super::hash::{Bool, Digit, Order};
+use super::known::{HasKnownMembers, KnownSet};
 use super::marker::Capability;
 use super::revision::{Pin, Revision, V2024_11_05};
 use super::search::{Find, NotOn, SearchResult};
@@ -22,7 +23,8 @@ use super::tree::Tree;
 /// generic over the revision and names a capability that some revisions lack.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not known to be a set of `{D}` capabilities that exist in `{V}`",
-    label = "use markers from `caps`; in generic code, add `where {Self}: Provable<{D}, {V}>`"
+    label = "use a marker from `caps`, a tuple of up to sixteen, or a struct of them that derives `CapabilitySet`",
+    note = "leave out what is optional, and check for it with `try_with`; in generic code, add `where {Self}: Provable<{D}, {V}>`"
 )]
 pub trait Provable<D, V>: CapabilitySet {
     /// Seals the trait: no other crate can name the argument's type. The runtime check compares wire
@@ -34,43 +36,47 @@ pub trait Provable<D, V>: CapabilitySet {
 
 pub struct Private;
 
-impl<S: Concrete, D: Side, V> Provable<D, V> for S
+impl<S, D: Side, V> Provable<D, V> for S
 where
-    D: Advertises<<Find<IfConcrete<S>, NotOn<D>> as SearchResult>::Marker>,
+    S: KnownSet<<S as HasKnownMembers>::Passed> + HasKnownMembers,
+    D: Advertises<<Find<Known<S>, NotOn<D>> as SearchResult>::Marker>,
     V: Defines<<Newest<S> as Availability>::Marker, <Newest<S> as Availability>::Origin>,
     V: Defines<<FirstRemoved<S> as Availability>::Marker, <FirstRemoved<S> as Availability>::Origin>,
 {
     fn implemented_by_the_library_alone(_: Private) {}
 }
 
-/// `S` itself, once it is known to be [`Concrete`].
-type IfConcrete<S> = <<S as Concrete>::Witness as Witness>::Same<S>;
-type Newest<S> = <<IfConcrete<S> as CapabilitySet>::Tree as Tree>::Newest;
-type FirstRemoved<S> = <<IfConcrete<S> as CapabilitySet>::Tree as Tree>::FirstRemoved;
+/// `S` itself, if its members are known. If not, the bounds that use this are never evaluated, and add no error.
+type Known<S> = <S as HasKnownMembers>::Set;
+type Newest<S> = <<Known<S> as CapabilitySet>::Tree as Tree>::Newest;
+type FirstRemoved<S> = <<Known<S> as CapabilitySet>::Tree as Tree>::FirstRemoved;
 
-/// A set whose members are known, unlike a type parameter. The bounds of `Provable` reach the set through
-/// `Witness`. For a type parameter they are therefore never evaluated, and the only error is `Provable`'s.
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` is not known to be a set of capabilities that this peer could have",
-    label = "use markers from `mcp_typestate::caps`; in generic code, require `Provable` of the whole set"
-)]
-pub trait Concrete: CapabilitySet {
-    /// Always `()`.
-    type Witness: Witness;
+/// Whether some revision has every member of `S`.
+pub const fn share_a_revision<S: CapabilitySet>() -> bool {
+    let added = <<<S::Tree as Tree>::Newest as Availability>::Since as Pin>::REVISION;
+    match <<<S::Tree as Tree>::FirstRemoved as Availability>::Until as Point>::AT {
+        Some(last) => added as u8 <= last as u8,
+        None => true,
+    }
 }
 
-/// Only `()` implements this, so a hand-written [`Concrete`] cannot have another set checked in its place.
-pub trait Witness {
-    type Same<S: CapabilitySet>: CapabilitySet;
-    type And<Other: Witness>: Witness;
+/// Turns the result of [`share_a_revision`] into a warning, for a derived set.
+#[derive(Debug)]
+pub struct Members<const HOLDS: bool>;
+
+/// What `Members` has in any other case, even if a member is a type that does not exist.
+pub trait NoWarning {
+    /// Gives no warning.
+    const SHARE_A_REVISION: () = ();
 }
 
-impl Witness for () {
-    type Same<S: CapabilitySet> = S;
-    type And<Other: Witness> = Other;
-}
+impl<const HOLDS: bool> NoWarning for Members<HOLDS> {}
 
-pub type Both<A, B> = <<A as Concrete>::Witness as Witness>::And<<B as Concrete>::Witness>;
+impl Members<false> {
+    /// Gives the warning. It takes precedence, because it is an inherent constant.
+    #[deprecated = "no revision has all the members of this set, so no peer can prove it: keep those of one revision, and check for the others with `try_as`"]
+    pub const SHARE_A_REVISION: () = ();
+}
 
 /// The `Capability::Origin` of the markers in `caps`. It selects each one's own error messages, which give
 /// its wire name. A marker from a derive or a contract has the origin `()`, and gets the general ones.

@@ -242,6 +242,11 @@ impl RevisionRange {
         (self.oldest..=self.newest).contains(&revision)
     }
 
+    pub(crate) fn intersection(self, other: Self) -> Option<Self> {
+        let (oldest, newest) = (self.oldest.max(other.oldest), self.newest.min(other.newest));
+        (oldest <= newest).then_some(RevisionRange { oldest, newest })
+    }
+
     /// Oldest first.
     pub(crate) fn iter(self) -> impl DoubleEndedIterator<Item = Revision> {
         Revision::ALL.iter().copied().filter(move |revision| self.contains(*revision))

@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 use std::marker::PhantomData;
 
+use super::known::{Both, Concrete};
 use super::marker::{Capability, CapabilityInfo};
-use super::provable::{Both, Concrete};
 use super::search::{NotIn, Without};
 use super::tree::{Empty, Leaf, Pair, Tree};
 

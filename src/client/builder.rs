@@ -64,7 +64,8 @@ pub struct NoPolicy;
 /// The state of a [`ClientBuilder`] that can connect.
 #[diagnostic::on_unimplemented(
     message = "this client cannot connect, because no policy has been chosen",
-    label = "call `.policy(Policy::allow_tools([..]))` first, or `.policy(Policy::allow_all())` to trust the server"
+    label = "for a contract, use `connect_contract`, which enforces its lock; otherwise call `.policy(..)` first",
+    note = "a policy is a lock's `policy()`, or `Policy::allow_tools([..])`; with no lock, `Policy::allow_all()` trusts the server"
 )]
 pub trait PolicyChosen: BuiltIn + Into<Policy> {}
 
@@ -107,7 +108,8 @@ impl Client<()> {
 
 impl<P, V> ClientBuilder<P, V> {
     /// Says what the client may use. There is no connecting without it.
-    pub fn policy(self, policy: Policy) -> ClientBuilder<Policy, V> {
+    #[rustfmt::skip] // An error quotes the next line, with its comment.
+    pub fn policy(self, policy: Policy) -> ClientBuilder<Policy, V> { // for a lock, pass its `policy()`
         ClientBuilder { config: self.config, approver: self.approver, policy, revisions: PhantomData }
     }
 
@@ -227,7 +229,7 @@ impl<P, V> ClientBuilder<P, V> {
     /// If the user says no, return an error with the code [`RpcError::USER_REJECTED`].
     pub fn on_sampling<F>(self, handler: impl Fn(CreateMessageParams) -> F + Send + Sync + 'static) -> Self
     where
-        F: Future<Output = Result<CreateMessageResult, RpcError>> + Send + 'static,
+        F: Future<Output = Result<CreateMessageResult, RpcError>> + Send + 'static, // write `async { Ok(..) }`
     {
         self.on_sampling_with((), handler)
     }
@@ -240,7 +242,7 @@ impl<P, V> ClientBuilder<P, V> {
         handler: impl Fn(CreateMessageParams) -> F + Send + Sync + 'static,
     ) -> Self
     where
-        F: Future<Output = Result<CreateMessageResult, RpcError>> + Send + 'static,
+        F: Future<Output = Result<CreateMessageResult, RpcError>> + Send + 'static, // write `async { Ok(..) }`
     {
         self.config.handlers.sampling = Some(Handler::new(handler));
         self.config.handlers.sampling_features = members_of::<(Sampling, T)>();
@@ -253,7 +255,7 @@ impl<P, V> ClientBuilder<P, V> {
         handler: impl Fn(ElicitFormParams) -> F + Send + Sync + 'static,
     ) -> Self
     where
-        F: Future<Output = Result<ElicitResult, RpcError>> + Send + 'static,
+        F: Future<Output = Result<ElicitResult, RpcError>> + Send + 'static, // write `async { Ok(..) }`
     {
         self.config.handlers.form = Some(Handler::new(handler));
         self
@@ -265,7 +267,7 @@ impl<P, V> ClientBuilder<P, V> {
         handler: impl Fn(ElicitUrlParams) -> F + Send + Sync + 'static,
     ) -> Self
     where
-        F: Future<Output = Result<ElicitAction, RpcError>> + Send + 'static,
+        F: Future<Output = Result<ElicitAction, RpcError>> + Send + 'static, // write `async { Ok(..) }`
     {
         self.config.handlers.url = Some(Handler::new(handler));
         self
@@ -274,7 +276,7 @@ impl<P, V> ClientBuilder<P, V> {
     /// Answers `roots/list`, and so advertises `roots`.
     pub fn on_roots<F>(mut self, handler: impl Fn() -> F + Send + Sync + 'static) -> Self
     where
-        F: Future<Output = Result<Vec<Root>, RpcError>> + Send + 'static,
+        F: Future<Output = Result<Vec<Root>, RpcError>> + Send + 'static, // write `async { Ok(..) }`
     {
         self.config.handlers.set_roots(Handler::new(move |()| handler()));
         self
@@ -287,7 +289,7 @@ impl<P, V> ClientBuilder<P, V> {
         handler: impl Fn() -> F + Send + Sync + 'static,
     ) -> (Self, RootsNotifier)
     where
-        F: Future<Output = Result<Vec<Root>, RpcError>> + Send + 'static,
+        F: Future<Output = Result<Vec<Root>, RpcError>> + Send + 'static, // write `async { Ok(..) }`
     {
         let mut builder = self.on_roots(handler);
         let notifier = builder.config.handlers.new_roots_notifier();
@@ -324,13 +326,19 @@ impl<P, V: Revisions> ClientBuilder<P, V> {
     /// Connects, negotiates, and proves that the server has the capabilities `S`.
     ///
     /// If it fails, the error lists all that is missing, and a child process has been ended.
-    pub fn connect<S: Provable<ServerSide, V>>(self, target: impl Into<Target>) -> Connecting<Result<Client<S, V>, ConnectError>> where P: PolicyChosen {
-        let connecting = Connector::connect(self.into_options(), Requirement::of::<S>(), target.into());
+    pub fn connect<S: Provable<ServerSide, V>>( // name the set, as in `connect::<(Tools, Prompts)>(..)`
+        self,
+        target: impl Into<Target>, // a `Command`, an `Http`, or the `in_memory()` of a server or a mock
+    ) -> Connecting<Result<Client<S, V>, ConnectError>> where P: PolicyChosen {
+        let connecting = Connector::connect(self.into_options(), Requirement::of_server::<S>(), target.into());
         Connecting::new(async { Ok(Client::connected(&connecting.await?)) })
     }
 
     /// The first half of [`connect`](Self::connect): agrees a revision and learns what the server advertises.
-    pub fn negotiate(self, target: impl Into<Target>) -> Connecting<Result<Negotiated<V>, ConnectError>> where P: PolicyChosen {
+    pub fn negotiate(
+        self,
+        target: impl Into<Target>, // a `Command`, an `Http`, or the `in_memory()` of a server or a mock
+    ) -> Connecting<Result<Negotiated<V>, ConnectError>> where P: PolicyChosen {
         let negotiating = Connector::negotiate(self.into_options(), Vec::new(), target.into());
         Connecting::new(async { negotiating.await.map(Negotiated::new) })
     }
@@ -347,7 +355,10 @@ impl<P, V> ClientBuilder<P, V> {
     ///
     /// To ask for less, or to change the policy, use the parts:
     /// `.revision::<git::Revision>().policy(git::policy()).connect::<git::GitStatus>(..)`.
-    pub fn connect_contract<C: Contract>(self, target: impl Into<Target>) -> Connecting<Result<Client<C, C::Revision>, ConnectError>> where (P, V): LeftToContract {
+    pub fn connect_contract<C: Contract>( // name the contract, as in `connect_contract::<git::Contract>(..)`
+        self,
+        target: impl Into<Target>, // a `Command`, an `Http`, or the `in_memory()` of a server or a mock
+    ) -> Connecting<Result<Client<C, C::Revision>, ConnectError>> where (P, V): LeftToContract {
         self.revision::<C::Revision>().policy(C::policy()).connect::<C>(target)
     }
 }

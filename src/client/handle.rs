@@ -14,7 +14,9 @@ use crate::extension::Extension;
 use crate::negotiation::{ItemKind, Record, Requirement, Scope, Unproven, capabilities};
 use crate::policy::Item;
 use crate::protocol::Implementation;
-use crate::revision::{DefaultRevisions, Era, HandshakeRevisions, Revision, Revisions, V2026_07_28, Within};
+use crate::revision::{
+    DefaultRevisions, Era, HandshakeRevisions, Pin, Revision, Revisions, V2026_07_28, Within,
+};
 use crate::{CapabilitySet, Has, Policy, Provable, Role, ServerSide, SubsetOf};
 
 /// A session with a server that is proven to have the capabilities `S`, at a revision in `V`.
@@ -56,7 +58,7 @@ impl<S, V> Client<S, V> {
     /// # Errors
     ///
     /// If some are not advertised, not in the agreed revision, or not allowed.
-    pub fn try_with<T: Provable<ServerSide, V>>(&self) -> Result<Client<(T, S), V>, Unproven> {
+    pub fn try_with<T: Provable<ServerSide, V>>(&self) -> Result<Client<(T, S), V>, Unproven> { // several go in a tuple
         self.handle.prove(&Requirement::of::<T>())?;
         // `T` goes first, so that the compiler finds it without looking inside a generic `S`.
         Ok(self.retyped())
@@ -70,7 +72,7 @@ impl<S, V> Client<S, V> {
     /// # Errors
     ///
     /// As [`try_with`](Self::try_with).
-    pub fn try_as<T: Provable<ServerSide, V>>(&self) -> Result<Client<T, V>, Unproven> {
+    pub fn try_as<T: Provable<ServerSide, V>>(&self) -> Result<Client<T, V>, Unproven> { // several go in a tuple
         self.handle.prove(&Requirement::of::<T>())?;
         Ok(self.retyped())
     }
@@ -255,6 +257,13 @@ impl Handle {
             .session()
             .new_access(link, |record| self.access.with_scope(|scope| new_scope(scope, record)));
         Arc::new(Handle { connection: Arc::clone(&self.connection), access })
+    }
+}
+
+/// The same as [`widen`](Client::widen). The compiler suggests it where the two types are mixed up.
+impl<S, V: Pin + Within<DefaultRevisions>> From<Client<S, V>> for Client<S> {
+    fn from(pinned: Client<S, V>) -> Self {
+        pinned.widen()
     }
 }
 

@@ -43,7 +43,7 @@ impl<V: Revisions> Negotiated<V> {
     /// `notifications/initialized`, and holds the server's lists against the policy.
     pub fn narrow<S: Provable<ServerSide, V>>(mut self) -> Connecting<Result<Client<S, V>, NarrowError<V>>> {
         Connecting::new(async {
-            match self.connector.narrow(Requirement::of::<S>()).await {
+            match self.connector.narrow(Requirement::of_server::<S>()).await {
                 Ok(()) => Ok(Client::connected(&self.connector)),
                 Err(error) => Err(NarrowError { error, negotiated: self }),
             }

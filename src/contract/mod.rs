@@ -30,7 +30,8 @@ pub trait Contract: CapabilitySet + Provable<ServerSide, Self::Revision> {
 /// The arguments of one tool of a contract. `contract!` implements it.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a tool of a contract",
-    label = "pass a tool's struct from a module that `contract!` generated, or call by name with `tools_call`"
+    label = "pass a tool's struct from a module that `contract!` generated, by value: `.clone()` one behind a `&`",
+    note = "call by name with `tools_call`; for a contract's prompt use `prompt`, and for its template `read`"
 )]
 pub trait TypedTool: Capability + Has<Self> + ChildOf<Tools> + Serialize {
     /// What a successful call gives: a type made from the tool's output schema, or else the whole
@@ -58,14 +59,14 @@ pub trait TypedTaskTool: TypedTool {
 /// The arguments of one prompt of a contract. `contract!` implements it.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a prompt of a contract",
-    label = "pass a struct from the `prompts` of a module that `contract!` generated, or fetch by name with `prompts_get`"
+    label = "pass a struct from the `prompts` of a module that `contract!` generated, by value, or fetch by name with `prompts_get`"
 )]
 pub trait TypedPrompt: Capability + Has<Self> + ChildOf<Prompts> + Serialize {}
 
 /// The variables of one resource template of a contract. `contract!` implements it.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a resource template of a contract",
-    label = "pass a struct from the `templates` of a module that `contract!` generated, or read a URI with `resources_read`"
+    label = "pass a struct from the `templates` of a module that `contract!` generated, by value, or read a URI with `resources_read`"
 )]
 pub trait TypedTemplate: Capability + Has<Self> + ChildOf<Resources> + Serialize {
     /// The template, expanded with these values, each of them percent-encoded.

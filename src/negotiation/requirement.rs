@@ -54,6 +54,34 @@ impl Requirement {
         }
     }
 
+    /// Why a peer on `side` can meet all of `requirements` in none of `revisions`, if that is so.
+    pub(crate) fn conflict(requirements: &[Self], side: Role, revisions: RevisionRange) -> Option<String> {
+        let capabilities = requirements.iter().filter(|wanted| wanted.kind == ItemKind::Capability);
+        let ranges = capabilities.filter_map(|wanted| {
+            Some((&wanted.name, wanted.revisions.or_else(|| path::revisions(side, &wanted.name))?))
+        });
+        let (late, added) = ranges.clone().max_by_key(|(_, range)| range.oldest)?;
+        let (early, removed) = ranges.min_by_key(|(_, range)| range.newest)?;
+        if added.oldest > removed.newest {
+            return Some(format!(
+                "no revision has both `{early}` ({removed}) and `{late}` ({added}); require one, and check for the other with `try_as`"
+            ));
+        }
+        let (name, range) = [(late, added), (early, removed)]
+            .into_iter()
+            .find(|(_, range)| range.intersection(revisions).is_none())?;
+        Some(format!(
+            "`{name}` exists in {range}, and not in {revisions}; remove it, or choose a revision that has it"
+        ))
+    }
+
+    /// The requirements of a client's type. If no server could meet them, that is logged.
+    pub(crate) fn of_server<S: CapabilitySet>() -> Vec<Self> {
+        let requirements = Requirement::of::<S>();
+        warn_of_conflict(&requirements);
+        requirements
+    }
+
     pub(super) fn needs_record_version_2(&self) -> bool {
         self.definition.is_some() && self.kind != ItemKind::Tool
     }
@@ -75,5 +103,11 @@ impl Requirement {
                 definition: None,
             })
         })
+    }
+}
+
+fn warn_of_conflict(requirements: &[Requirement]) {
+    if let Some(cause) = Requirement::conflict(requirements, Role::Server, RevisionRange::ALL) {
+        tracing::warn!("no server can have this client's set: {cause}");
     }
 }

@@ -7,16 +7,14 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 use std::time::Duration;
 
-use schemars::JsonSchema;
-use serde::de::DeserializeOwned;
-
 use super::config::{CacheHint, Config, Settings};
 use super::error::{BuildError, HandlerError};
 use super::handle::{Announcements, ServerHandle};
 use super::handler::arguments::{self, object_schema};
+use super::handler::bounds::{Arguments, ContextFn, DefinedArguments, HandlerFn, HandlerFuture, HookFn};
 use super::handler::{Context, Handler, IntoPrompt, IntoResource, IntoToolResult, hook, schema_for};
 use super::registry::{Entry, Registry, resource_encoder};
-use super::request::{Invocation, Next, Outcome, Request, encode};
+use super::request::{Outcome, Request, encode};
 use super::serve::Server;
 use super::service::{self, ContractService};
 use super::state::ServerState;
@@ -32,7 +30,7 @@ use crate::protocol::{
     Resource, ResourceTemplate, Tool,
 };
 use crate::revision::{DefaultRevisions, Revisions};
-use crate::{CapabilityInfo, ClientSide, Limits, Provable, ServerSide};
+use crate::{CapabilityInfo, ClientSide, Limits, Provable, Role, ServerSide};
 
 /// Sets up a [`Server`]. `T` is the state that the next handlers get, and `V` is the revisions that
 /// the server speaks.
@@ -184,7 +182,8 @@ impl<T, V> ServerBuilder<T, V> {
     ///
     /// It advertises the lock's capabilities that need no more code. For any other, such as `logging`,
     /// [`build`](Self::build) fails unless the builder was given what implements it.
-    pub fn service(mut self, service: ContractService) -> Self {
+    #[rustfmt::skip] // An error quotes the next line, with its comment.
+    pub fn service(mut self, service: ContractService) -> Self { // from the contract's module: `stock::service(Warehouse)`
         self.errors.extend(service.install(&mut self.settings, &mut self.registry));
         self
     }
@@ -237,14 +236,14 @@ impl<T: Send + Sync + 'static, V: Revisions> ServerBuilder<T, V> {
         self,
         name: impl Into<String>,
         description: impl Into<String>,
-        handler: impl Fn(Context<S, T, W>, A) -> F + Send + Sync + 'static,
+        handler: impl HandlerFn<S, T, W, A, F> + Send + Sync + 'static,
     ) -> Self
     where
         S: Provable<ClientSide, V>,
         W: Revisions,
-        A: DeserializeOwned + JsonSchema,
+        A: Arguments,
         R: IntoToolResult,
-        F: Future<Output = Result<R, HandlerError>> + Send + 'static,
+        F: HandlerFuture<R> + Send + 'static, // drop a lock's guard before the next `await`
     {
         self.define_tool(Tool::new(name, schema_for::<A>()).description(description), handler)
     }
@@ -257,14 +256,14 @@ impl<T: Send + Sync + 'static, V: Revisions> ServerBuilder<T, V> {
     pub fn define_tool<S, W, A, R, F>(
         mut self,
         tool: Tool,
-        handler: impl Fn(Context<S, T, W>, A) -> F + Send + Sync + 'static,
+        handler: impl HandlerFn<S, T, W, A, F> + Send + Sync + 'static,
     ) -> Self
     where
         S: Provable<ClientSide, V>,
         W: Revisions,
-        A: DeserializeOwned,
+        A: DefinedArguments,
         R: IntoToolResult,
-        F: Future<Output = Result<R, HandlerError>> + Send + 'static,
+        F: HandlerFuture<R> + Send + 'static, // drop a lock's guard before the next `await`
     {
         let entry = Entry::tool(&self.state, tool, handler);
         self.note_error(entry.and_then(|entry| self.registry.catalog.add_new(entry)));
@@ -278,14 +277,14 @@ impl<T: Send + Sync + 'static, V: Revisions> ServerBuilder<T, V> {
         self,
         name: impl Into<String>,
         description: impl Into<String>,
-        handler: impl Fn(Context<S, T, W>, A) -> F + Send + Sync + 'static,
+        handler: impl HandlerFn<S, T, W, A, F> + Send + Sync + 'static,
     ) -> Self
     where
         S: Provable<ClientSide, V>,
         W: Revisions,
-        A: DeserializeOwned + JsonSchema,
+        A: Arguments,
         R: IntoPrompt,
-        F: Future<Output = Result<R, HandlerError>> + Send + 'static,
+        F: HandlerFuture<R> + Send + 'static, // drop a lock's guard before the next `await`
     {
         self.define_prompt(Prompt::new(name).description(description), handler)
     }
@@ -294,14 +293,14 @@ impl<T: Send + Sync + 'static, V: Revisions> ServerBuilder<T, V> {
     pub fn define_prompt<S, W, A, R, F>(
         mut self,
         prompt: Prompt,
-        handler: impl Fn(Context<S, T, W>, A) -> F + Send + Sync + 'static,
+        handler: impl HandlerFn<S, T, W, A, F> + Send + Sync + 'static,
     ) -> Self
     where
         S: Provable<ClientSide, V>,
         W: Revisions,
-        A: DeserializeOwned + JsonSchema,
+        A: Arguments,
         R: IntoPrompt,
-        F: Future<Output = Result<R, HandlerError>> + Send + 'static,
+        F: HandlerFuture<R> + Send + 'static, // drop a lock's guard before the next `await`
     {
         let entry = Entry::prompt(&self.state, prompt, object_schema::<A>(), handler);
         self.note_error(self.registry.catalog.add_new(entry));
@@ -313,13 +312,13 @@ impl<T: Send + Sync + 'static, V: Revisions> ServerBuilder<T, V> {
     pub fn resource<S, W, R, F>(
         mut self,
         resource: Resource,
-        handler: impl Fn(Context<S, T, W>) -> F + Send + Sync + 'static,
+        handler: impl ContextFn<S, T, W, F> + Send + Sync + 'static,
     ) -> Self
     where
         S: Provable<ClientSide, V>,
         W: Revisions,
         R: IntoResource + 'static,
-        F: Future<Output = Result<R, HandlerError>> + Send + 'static,
+        F: HandlerFuture<R> + Send + 'static, // drop a lock's guard before the next `await`
     {
         let entry = Entry::resource(&self.state, resource, handler);
         self.note_error(self.registry.catalog.add_new(entry));
@@ -336,14 +335,14 @@ impl<T: Send + Sync + 'static, V: Revisions> ServerBuilder<T, V> {
     pub fn resource_template<S, W, A, R, F>(
         mut self,
         template: ResourceTemplate,
-        handler: impl Fn(Context<S, T, W>, A) -> F + Send + Sync + 'static,
+        handler: impl HandlerFn<S, T, W, A, F> + Send + Sync + 'static,
     ) -> Self
     where
         S: Provable<ClientSide, V>,
         W: Revisions,
-        A: DeserializeOwned + JsonSchema,
+        A: Arguments,
         R: IntoResource + 'static,
-        F: Future<Output = Result<R, HandlerError>> + Send + 'static,
+        F: HandlerFuture<R> + Send + 'static, // drop a lock's guard before the next `await`
     {
         let entry = Entry::template(&self.state, template, object_schema::<A>(), handler);
         self.note_error(entry.map(|entry| self.registry.catalog.add_template(entry)));
@@ -363,12 +362,12 @@ impl<T: Send + Sync + 'static, V: Revisions> ServerBuilder<T, V> {
     /// [`page_size`](Self::page_size), it runs once for each listing, and not for each page.
     pub fn list_resources<S, W, F>(
         mut self,
-        handler: impl Fn(Context<S, T, W>) -> F + Send + Sync + 'static,
+        handler: impl ContextFn<S, T, W, F> + Send + Sync + 'static,
     ) -> Self
     where
         S: Provable<ClientSide, V>,
         W: Revisions,
-        F: Future<Output = Result<Vec<Resource>, HandlerError>> + Send + 'static,
+        F: HandlerFuture<Vec<Resource>> + Send + 'static, // drop a lock's guard before the next `await`
     {
         let finish =
             |resources: Vec<Resource>, request: &Request| Ok(encode(resources, request.client.revision));
@@ -383,13 +382,13 @@ impl<T: Send + Sync + 'static, V: Revisions> ServerBuilder<T, V> {
     /// The handler gets the URI as the client sent it. Unlike a template's variables, it may have `..` segments.
     pub fn read_resources<S, W, R, F>(
         mut self,
-        handler: impl Fn(Context<S, T, W>, String) -> F + Send + Sync + 'static,
+        handler: impl HandlerFn<S, T, W, String, F> + Send + Sync + 'static,
     ) -> Self
     where
         S: Provable<ClientSide, V>,
         W: Revisions,
         R: IntoResource + 'static,
-        F: Future<Output = Result<R, HandlerError>> + Send + 'static,
+        F: HandlerFuture<R> + Send + 'static, // drop a lock's guard before the next `await`
     {
         let with_uri = move |cx: Context<S, T, W>, ()| {
             let uri = cx.request().item().into_owned();
@@ -405,13 +404,13 @@ impl<T: Send + Sync + 'static, V: Revisions> ServerBuilder<T, V> {
     /// returns a `Vec<String>` or a [`Completion`].
     pub fn completions<S, W, R, F>(
         mut self,
-        handler: impl Fn(Context<S, T, W>, CompleteParams) -> F + Send + Sync + 'static,
+        handler: impl HandlerFn<S, T, W, CompleteParams, F> + Send + Sync + 'static,
     ) -> Self
     where
         S: Provable<ClientSide, V>,
         W: Revisions,
         R: Into<Completion>,
-        F: Future<Output = Result<R, HandlerError>> + Send + 'static,
+        F: HandlerFuture<R> + Send + 'static, // drop a lock's guard before the next `await`
     {
         let parse = |json: &str| {
             let mut params: CompleteParams = arguments::parse(json)?;
@@ -444,14 +443,12 @@ impl<T: Send + Sync + 'static, V: Revisions> ServerBuilder<T, V> {
     ///
     /// let builder = Server::builder("store", "1.0").hook(authorize);
     /// ```
-    pub fn hook<W, F>(
-        mut self,
-        hook: impl Fn(Context<(), T, W>, Invocation, Next) -> F + Send + Sync + 'static,
-    ) -> Self
+    pub fn hook<W, F>(mut self, hook: impl HookFn<T, W, F> + Send + Sync + 'static) -> Self
     where
         W: Revisions,
-        F: Future<Output = Result<Outcome, HandlerError>> + Send + 'static,
+        F: HandlerFuture<Outcome> + Send + 'static, // drop a lock's guard before the next `await`
     {
+        self.registry.hook_revisions = Some(RevisionRange::of::<W>());
         if self.registry.hook.replace(hook::erase(&self.state, hook)).is_some() {
             self.errors.push("`hook` is given twice; call both functions from one hook".to_owned());
         }
@@ -483,14 +480,14 @@ impl<T: Send + Sync + 'static, V: Revisions> ServerBuilder<T, V> {
     /// Answers an extension's request, and so advertises that extension.
     pub fn on_request<Q, S, W, F>(
         mut self,
-        handler: impl Fn(Context<S, T, W>, Q) -> F + Send + Sync + 'static,
+        handler: impl HandlerFn<S, T, W, Q, F> + Send + Sync + 'static,
     ) -> Self
     where
         Q::Capability: Provable<ServerSide, V>,
         Q: ExtensionRequest,
         S: Provable<ClientSide, V>,
         W: Revisions,
-        F: Future<Output = Result<Q::Result, HandlerError>> + Send + 'static,
+        F: HandlerFuture<Q::Result> + Send + 'static, // drop a lock's guard before the next `await`
     {
         let parse = |json: &str| extension::parse(json).map_err(|error| arguments::invalid(&error, None));
         let finish = |result: Q::Result, _: &Request| extension::params(&result).map_err(HandlerError::msg);
@@ -542,6 +539,10 @@ fn build(
     #[cfg(feature = "validation")]
     if settings.validates_schemas {
         errors.extend(registry.catalog.compile_schemas());
+    }
+    registry.warn_of_unreachable(revisions);
+    if let Some(cause) = Requirement::conflict(&settings.required, Role::Client, revisions) {
+        tracing::warn!("no client can have all that this server requires: {cause}");
     }
     let config = Config::new(settings, revisions)
         .map_err(|error| errors.push(format!("no random key could be made: {error}")));

@@ -4,11 +4,9 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::sync::{Arc, Weak};
 
-use schemars::JsonSchema;
-use serde::de::DeserializeOwned;
-
-use super::error::{BuildError, HandlerError};
+use super::error::BuildError;
 use super::handler::arguments::object_schema;
+use super::handler::bounds::{Arguments, ContextFn, DefinedArguments, HandlerFn, HandlerFuture};
 use super::handler::{Context, IntoPrompt, IntoResource, IntoToolResult};
 use super::registry::{Catalog, Entry, Item};
 use super::request::Sending;
@@ -107,15 +105,15 @@ impl<A> ServerHandle<A> {
     pub fn add_tool<S, W, Args, R, F>(
         &self,
         tool: Tool,
-        handler: impl Fn(Context<S, (), W>, Args) -> F + Send + Sync + 'static,
+        handler: impl HandlerFn<S, (), W, Args, F> + Send + Sync + 'static,
     ) -> Result<(), BuildError>
     where
         A: AnnouncesToolsListChanged,
         S: Provable<ClientSide, W>,
         W: Revisions,
-        Args: DeserializeOwned,
+        Args: DefinedArguments,
         R: IntoToolResult,
-        F: Future<Output = Result<R, HandlerError>> + Send + 'static,
+        F: HandlerFuture<R> + Send + 'static, // drop a lock's guard before the next `await`
     {
         let entry = Entry::tool(&Arc::new(()), tool, handler).map_err(|error| BuildError(vec![error]))?;
         #[cfg(feature = "validation")]
@@ -133,12 +131,12 @@ impl<A> ServerHandle<A> {
     pub fn relay_tool<S, W, F>(
         &self,
         tool: Tool,
-        handler: impl Fn(Context<S, (), W>, RawJson) -> F + Send + Sync + 'static,
+        handler: impl HandlerFn<S, (), W, RawJson, F> + Send + Sync + 'static,
     ) where
         A: AnnouncesToolsListChanged,
         S: Provable<ClientSide, W>,
         W: Revisions,
-        F: Future<Output = Result<CallToolResult, HandlerError>> + Send + 'static,
+        F: HandlerFuture<CallToolResult> + Send + 'static, // drop a lock's guard before the next `await`
     {
         self.add(Entry::relayed(tool, handler));
     }
@@ -155,14 +153,14 @@ impl<A> ServerHandle<A> {
     pub fn add_prompt<S, W, Args, R, F>(
         &self,
         prompt: Prompt,
-        handler: impl Fn(Context<S, (), W>, Args) -> F + Send + Sync + 'static,
+        handler: impl HandlerFn<S, (), W, Args, F> + Send + Sync + 'static,
     ) where
         A: AnnouncesPromptsListChanged,
         S: Provable<ClientSide, W>,
         W: Revisions,
-        Args: DeserializeOwned + JsonSchema,
+        Args: Arguments,
         R: IntoPrompt,
-        F: Future<Output = Result<R, HandlerError>> + Send + 'static,
+        F: HandlerFuture<R> + Send + 'static, // drop a lock's guard before the next `await`
     {
         let entry = Entry::prompt(&Arc::new(()), prompt, object_schema::<Args>(), handler);
         self.add(entry);
@@ -172,12 +170,12 @@ impl<A> ServerHandle<A> {
     pub fn relay_prompt<S, W, F>(
         &self,
         prompt: Prompt,
-        handler: impl Fn(Context<S, (), W>, RawJson) -> F + Send + Sync + 'static,
+        handler: impl HandlerFn<S, (), W, RawJson, F> + Send + Sync + 'static,
     ) where
         A: AnnouncesPromptsListChanged,
         S: Provable<ClientSide, W>,
         W: Revisions,
-        F: Future<Output = Result<GetPromptResult, HandlerError>> + Send + 'static,
+        F: HandlerFuture<GetPromptResult> + Send + 'static, // drop a lock's guard before the next `await`
     {
         self.add(Entry::relayed(prompt, handler));
     }
@@ -194,13 +192,13 @@ impl<A> ServerHandle<A> {
     pub fn add_resource<S, W, R, F>(
         &self,
         resource: Resource,
-        handler: impl Fn(Context<S, (), W>) -> F + Send + Sync + 'static,
+        handler: impl ContextFn<S, (), W, F> + Send + Sync + 'static,
     ) where
         A: AnnouncesResourcesListChanged,
         S: Provable<ClientSide, W>,
         W: Revisions,
         R: IntoResource + 'static,
-        F: Future<Output = Result<R, HandlerError>> + Send + 'static,
+        F: HandlerFuture<R> + Send + 'static, // drop a lock's guard before the next `await`
     {
         let entry = Entry::resource(&Arc::new(()), resource, handler);
         self.add(entry);

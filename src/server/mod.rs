@@ -56,7 +56,7 @@ pub use error::{BuildError, HandlerError};
 pub use handle::{Announcements, ServerHandle};
 pub use handler::{
     Cancellation, Context, Elicited, IntoPrompt, IntoResource, IntoToolResult, NoArguments, SamplingRequest,
-    Structured, schema_for,
+    Structured, bounds, schema_for,
 };
 #[cfg(feature = "http-server")]
 pub use http::{Caller, HttpBody, HttpLimits, HttpService};

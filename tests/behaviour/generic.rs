@@ -95,7 +95,7 @@ async fn both_ends_match_on_the_agreed_era() {
         let (era, client): (_, Client<Tools>) = match builder.connect(server.in_memory()).await.unwrap().era()
         {
             Era::Handshake(client) => (client.ping().await.map(|()| "handshake").unwrap(), client.widen()),
-            Era::Stateless(client) => ("stateless", client.widen()),
+            Era::Stateless(client) => ("stateless", client.into()),
         };
         assert_eq!(era, expected);
         assert_eq!(client.tools_call("describe", ()).await.unwrap().text(), format!("{expected} true false"));

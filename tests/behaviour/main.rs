@@ -56,3 +56,4 @@ mod tasks;
 #[cfg(feature = "contract")]
 mod typed;
 mod verdicts;
+mod warnings;

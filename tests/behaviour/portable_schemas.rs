@@ -1,8 +1,6 @@
 //! The schemas of a server that faces arbitrary hosts.
 
-use std::fmt::Debug;
 use std::net::IpAddr;
-use std::sync::{Arc, Mutex};
 
 use mcp_typestate::Server;
 use mcp_typestate::caps::ToolsListChanged;
@@ -11,11 +9,9 @@ use mcp_typestate::server::{Context, HandlerError, ServerBuilder, Structured, sc
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use tracing::field::Field;
-use tracing::span::{Attributes, Id};
-use tracing::{Event, Level, Metadata, Subscriber};
 
 use crate::support::{Raw, stateless};
+use crate::warnings::Warnings;
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "action", rename_all = "lowercase")]
@@ -45,38 +41,6 @@ async fn tools(server: &Server) -> Value {
 async fn portable(schema: impl Serialize) -> Value {
     let builder = builder().portable().define_tool(Tool::new("t", json!(schema)), echo::<Object>);
     tools(&builder.build().unwrap()).await[0]["inputSchema"].take()
-}
-
-/// Keeps the text of each warning.
-#[derive(Clone, Default)]
-struct Warnings(Arc<Mutex<Vec<String>>>);
-
-impl Warnings {
-    fn during(work: impl FnOnce()) -> Vec<String> {
-        // With a second subscriber alive, `tracing` caches no verdict from a thread that has none.
-        let (warnings, _other) = (Warnings::default(), tracing::Dispatch::new(Warnings::default()));
-        tracing::subscriber::with_default(warnings.clone(), work);
-        warnings.0.lock().unwrap().clone()
-    }
-}
-
-impl Subscriber for Warnings {
-    fn enabled(&self, metadata: &Metadata<'_>) -> bool {
-        *metadata.level() == Level::WARN
-    }
-
-    fn event(&self, event: &Event<'_>) {
-        event.record(&mut |_: &Field, value: &dyn Debug| self.0.lock().unwrap().push(format!("{value:?}")));
-    }
-
-    fn new_span(&self, _: &Attributes<'_>) -> Id {
-        Id::from_u64(1)
-    }
-
-    fn record(&self, _: &Id, _: &tracing::span::Record<'_>) {}
-    fn record_follows_from(&self, _: &Id, _: &Id) {}
-    fn enter(&self, _: &Id) {}
-    fn exit(&self, _: &Id) {}
 }
 
 #[tokio::test(start_paused = true)]

@@ -1,6 +1,6 @@
 //! Generates `mcp_typestate::caps` from the table of the specification's capabilities.
 
-use mcp_typestate_common::capability::{self, CoreCapability};
+use mcp_typestate_common::capability::{self, CoreCapability, Side};
 use mcp_typestate_common::revision::Revision;
 use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote};
@@ -58,13 +58,20 @@ fn has_bound(Marker { ident, wire_name, side, .. }: &Marker) -> TokenStream {
     let doc = format!("The same as <code>[Has](crate::Has)&lt;[{ident}]&gt;</code>.");
     let message = format!("the {}'s `{wire_name}` capability has not been proven here", side.as_str());
     let label = format!("needs `{ident}`");
-    let note = format!(
-        "add `{ident}` to the set, or check at run time with `.try_with::<{ident}>()`; \
-         in generic code, require `Has<{ident}>` or check with `.try_as::<{ident}>()`"
+    // `Context<A, B>` is a valid type, in which `B` is the state, so the tuple is spelled out.
+    let add = match side {
+        Side::Server => "add it".to_owned(),
+        Side::Client => format!("add it, as in `Context<({ident}, ..)>`"),
+    };
+    let note =
+        format!("if the set lacks `{ident}`, {add}, or check at run time with `.try_with::<{ident}>()`");
+    let generic = format!(
+        "with a generic set `S`, require `Has<{ident}>`, check with `.try_as::<{ident}>()`, \
+         or write a union in the order `({ident}, S)`"
     );
     quote! {
         #[doc = #doc]
-        #[diagnostic::on_unimplemented(message = #message, label = #label, note = #note)]
+        #[diagnostic::on_unimplemented(message = #message, label = #label, note = #note, note = #generic)]
         pub trait #bound: crate::Has<#ident> {}
         #[diagnostic::do_not_recommend]
         impl<S: crate::Has<#ident>> #bound for S {}

@@ -31,6 +31,10 @@ pub(super) fn expand(lock: &Lock, approved: &Approved<'_>) -> TokenStream {
             /// The server's side of the contract. Implement each method as an `async fn`, and pass the value
             /// to [`service()`].
             #[allow(clippy::wrong_self_convention, clippy::new_ret_no_self, clippy::len_without_is_empty)]
+            #[diagnostic::on_unimplemented(
+                message = "`{Self}` does not implement this contract's `Service`",
+                label = "write an impl of the module's `Service` for `{Self}`, with an `async fn` for each item"
+            )]
             pub trait Service: Send + Sync + 'static {
                 #(#declarations)*
             }

@@ -96,7 +96,8 @@ impl<S, V> Client<S, V> {
     /// let report = task.result().timeout(std::time::Duration::from_secs(3600)).await?;
     /// # Ok(()) }
     /// ```
-    pub fn tools_call_as_task<M: TaskSystem>(&self, name: impl AsRef<str>, arguments: impl Serialize) -> Call<Task<M, S>> where S: HasTaskSystem<M> + HasTools {
+    pub fn tools_call_as_task<M: TaskSystem>( // name it: `::<TasksExtension>`, or `::<TasksRequestsToolsCall>` for 2025-11-25
+        &self, name: impl AsRef<str>, arguments: impl Serialize) -> Call<Task<M, S>> where S: HasTaskSystem<M> + HasTools {
         Task::start(&self.handle, ToolCall::new(name.as_ref(), &arguments), None, |task| task)
     }
 

@@ -1,16 +1,13 @@
 //! The builder's methods for hosting tasks.
 
-use schemars::JsonSchema;
-use serde::de::DeserializeOwned;
-
 use super::ServerBuilder;
 use crate::capability::set::members_of;
 use crate::caps::bounds::AllowsTasks;
 use crate::caps::{TasksCancel, TasksExtension, TasksList, TasksRequestsToolsCall};
 use crate::protocol::{TaskSupport, Tool};
 use crate::revision::Revisions;
-use crate::server::error::HandlerError;
-use crate::server::handler::{Context, IntoToolResult, schema_for};
+use crate::server::handler::bounds::{Arguments, DefinedArguments, HandlerFn, HandlerFuture};
+use crate::server::handler::{IntoToolResult, schema_for};
 use crate::server::tasks::{TaskLimits, TaskStore};
 use crate::text::Escaped;
 use crate::{ClientSide, Provable};
@@ -39,15 +36,15 @@ impl<T: Send + Sync + 'static, V: Revisions> ServerBuilder<T, V> {
         self,
         name: impl Into<String>,
         description: impl Into<String>,
-        handler: impl Fn(Context<S, T, W>, A) -> F + Send + Sync + 'static,
+        handler: impl HandlerFn<S, T, W, A, F> + Send + Sync + 'static,
     ) -> Self
     where
         V: AllowsTasks,
         S: Provable<ClientSide, V>,
         W: Revisions,
-        A: DeserializeOwned + JsonSchema,
+        A: Arguments,
         R: IntoToolResult,
-        F: Future<Output = Result<R, HandlerError>> + Send + 'static,
+        F: HandlerFuture<R> + Send + 'static, // drop a lock's guard before the next `await`
     {
         self.define_task_tool(Tool::new(name, schema_for::<A>()).description(description), handler)
     }
@@ -60,15 +57,15 @@ impl<T: Send + Sync + 'static, V: Revisions> ServerBuilder<T, V> {
     pub fn define_task_tool<S, W, A, R, F>(
         mut self,
         mut tool: Tool,
-        handler: impl Fn(Context<S, T, W>, A) -> F + Send + Sync + 'static,
+        handler: impl HandlerFn<S, T, W, A, F> + Send + Sync + 'static,
     ) -> Self
     where
         V: AllowsTasks,
         S: Provable<ClientSide, V>,
         W: Revisions,
-        A: DeserializeOwned,
+        A: DefinedArguments,
         R: IntoToolResult,
-        F: Future<Output = Result<R, HandlerError>> + Send + 'static,
+        F: HandlerFuture<R> + Send + 'static, // drop a lock's guard before the next `await`
     {
         let support =
             tool.execution.get_or_insert_default().task_support.get_or_insert(TaskSupport::Optional);
@@ -84,8 +81,8 @@ impl<T: Send + Sync + 'static, V: Revisions> ServerBuilder<T, V> {
 
 impl<T, V> ServerBuilder<T, V> {
     /// Lets the handler of the task tool `name`, which must have been added already, run inside the
-    /// call until it awaits [`Context::start_task`]. Until then it can ask for input, or return a
-    /// result that needs no task.
+    /// call until it awaits [`Context::start_task`](crate::server::Context::start_task). Until then it can
+    /// ask for input, or return a result that needs no task.
     pub fn defer_task(mut self, name: &str) -> Self {
         let tool = self.registry.catalog.entry::<Tool>(name);
         let allows_tasks = tool.is_ok_and(|tool| tool.task_support() != TaskSupport::Forbidden);

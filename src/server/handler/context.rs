@@ -5,11 +5,11 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::arguments::object_schema;
+use super::bounds::Form;
 use super::{Elicited, SamplingRequest, elicitation, sampling};
 use crate::capability::Invariant;
 use crate::capability::revision::RevisionRange;
@@ -147,7 +147,7 @@ impl<S, T, V> Context<S, T, V> {
     /// The fields of `F` may be strings, numbers, booleans, enums of unit variants, an `Option` of
     /// one of these, and from 2025-11-25 a `Vec` of such an enum. The answer is checked by reading it
     /// as an `F`; bounds in the schema are only passed on to the client.
-    pub fn elicit<F: DeserializeOwned + JsonSchema>(&self, key: &str, message: impl Into<String>) -> Input<Elicited<F>> where S: HasElicitationForm {
+    pub fn elicit<F: Form>(&self, key: &str, message: impl Into<String>) -> Input<Elicited<F>> where S: HasElicitationForm {
         elicitation::ask_form(&self.request, key, message.into(), object_schema::<F>()).parse(|answer| answer.parse(RawJson::parse_lenient))
     }
 

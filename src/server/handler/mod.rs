@@ -1,6 +1,7 @@
 //! The application's handlers: their context, their arguments and results, and how one is run.
 
 pub(super) mod arguments;
+pub mod bounds;
 mod context;
 mod elicitation;
 pub(super) mod hook;
@@ -12,6 +13,7 @@ mod schemas;
 mod subschema;
 
 use std::borrow::Cow;
+use std::fmt;
 use std::sync::Arc;
 
 pub use arguments::{NoArguments, schema_for};
@@ -25,12 +27,12 @@ pub(crate) use schemas::ToolSchemas;
 
 use super::error::{HandlerError, HandlerErrorKind};
 use super::request::{Era, InputRounds, Invocation, NegotiatedClient, Next, Reply, Request, Running};
-use crate::CapabilitySet;
 use crate::capability::revision::RevisionRange;
 use crate::negotiation::{HandlerPermit, Requirement};
 use crate::protocol::method::Method;
 use crate::protocol::{RawJson, RpcError};
 use crate::revision::Revisions;
+use crate::{CapabilitySet, Role};
 use quoted::InputSchema;
 
 /// Parses the arguments, which are JSON text, and starts the application's function.
@@ -121,6 +123,13 @@ impl Handler {
         &self.needs
     }
 
+    /// Logs it if this handler, which is that of `item`, can run for no client of a server that speaks `spoken`.
+    pub(crate) fn warn_if_unreachable(&self, item: fmt::Arguments<'_>, spoken: RevisionRange) {
+        if let Some(cause) = why_unreachable(self.revisions, &self.needs, spoken) {
+            tracing::warn!("the handler of {item} can never run: {cause}");
+        }
+    }
+
     /// Whether the item that this handler serves appears in the lists of `client`.
     pub(crate) fn is_listed_for(&self, client: &NegotiatedClient) -> bool {
         !client.is_hidden_by(&client.gate().unmet_by_client(self.revisions, &self.needs))
@@ -209,5 +218,19 @@ impl Handler {
             schemas.check_arguments(arguments).map_err(explain)?;
         }
         (self.start)(permit, Arc::clone(request), arguments).map_err(explain)
+    }
+}
+
+/// Why a function whose `Context` has `needs` and `revisions` can run in none of `spoken`, if that is so.
+pub(super) fn why_unreachable(
+    revisions: RevisionRange,
+    needs: &[Requirement],
+    spoken: RevisionRange,
+) -> Option<String> {
+    match revisions.intersection(spoken) {
+        Some(shared) => Requirement::conflict(needs, Role::Client, shared),
+        None => Some(format!(
+            "its `Context` is for {revisions}, and the server speaks {spoken}; give both a revision in common"
+        )),
     }
 }

@@ -22,7 +22,7 @@ pub struct Structured<T>(pub T);
 /// What a tool may return: text, content, a [`Structured`] value, nothing, or a whole result.
 #[diagnostic::on_unimplemented(
     message = "a tool cannot return `{Self}`",
-    label = "return a `String`, `Content`, `Vec<Content>` or `CallToolResult`, or wrap a struct in `Structured`"
+    label = "return text, `Content`, `Vec<Content>`, `CallToolResult`, or `Structured<T>` of a `T` that derives both `Serialize` and `JsonSchema`"
 )]
 pub trait IntoToolResult {
     /// Makes the result.
@@ -95,24 +95,28 @@ pub trait IntoPrompt {
     fn into_prompt(self) -> GetPromptResult;
 }
 
+#[diagnostic::do_not_recommend]
 impl IntoPrompt for GetPromptResult {
     fn into_prompt(self) -> GetPromptResult {
         self
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl IntoPrompt for Vec<PromptMessage> {
     fn into_prompt(self) -> GetPromptResult {
         GetPromptResult::new(self)
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl IntoPrompt for String {
     fn into_prompt(self) -> GetPromptResult {
         GetPromptResult::new([PromptMessage::user(self)])
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl IntoPrompt for &str {
     fn into_prompt(self) -> GetPromptResult {
         self.to_owned().into_prompt()
@@ -130,36 +134,42 @@ pub trait IntoResource {
     fn into_resource(self, empty: ResourceContents) -> Option<ReadResourceResult>;
 }
 
+#[diagnostic::do_not_recommend]
 impl IntoResource for ReadResourceResult {
     fn into_resource(self, _: ResourceContents) -> Option<ReadResourceResult> {
         Some(self)
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl IntoResource for Vec<ResourceContents> {
     fn into_resource(self, _: ResourceContents) -> Option<ReadResourceResult> {
         Some(ReadResourceResult::new(self))
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl IntoResource for String {
     fn into_resource(self, empty: ResourceContents) -> Option<ReadResourceResult> {
         Some(ReadResourceResult::new([empty.text(self)]))
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl IntoResource for &str {
     fn into_resource(self, empty: ResourceContents) -> Option<ReadResourceResult> {
         self.to_owned().into_resource(empty)
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl IntoResource for Vec<u8> {
     fn into_resource(self, empty: ResourceContents) -> Option<ReadResourceResult> {
         Some(ReadResourceResult::new([empty.blob(base64::engine::general_purpose::STANDARD.encode(self))]))
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl<T: IntoResource> IntoResource for Option<T> {
     fn into_resource(self, empty: ResourceContents) -> Option<ReadResourceResult> {
         self?.into_resource(empty)

@@ -2,7 +2,9 @@
 
 use std::fmt;
 use std::marker::PhantomData;
+use std::pin::Pin;
 use std::sync::Arc;
+use std::task::{Context, Poll};
 
 use crate::capability::Invariant;
 use crate::caps::bounds::{AllowsUnadvertisedContext, HasSamplingContext, HasSamplingTools};
@@ -12,7 +14,8 @@ use crate::protocol::{
     SamplingContent, SamplingMessage, Shape, Speaker, Tool, ToolChoice, ToolChoiceMode, ToolResultContent,
     from_peer,
 };
-use crate::server::input::Input;
+use crate::server::error::HandlerError;
+use crate::server::input::{AwaitsInput, Input};
 use crate::server::request::Request;
 
 /// A request for the client's model, from a context that has `S`. [`ask`](Self::ask) ends it.
@@ -112,6 +115,15 @@ impl<S, V> SamplingRequest<S, V> {
     fn message(mut self, speaker: Speaker, content: Content) -> Self {
         self.params.messages.push(SamplingMessage::new(speaker, SamplingContent::from(content)));
         self
+    }
+}
+
+#[doc(hidden)]
+impl<S: AwaitsInput, V> Future for SamplingRequest<S, V> {
+    type Output = Result<CreateMessageResult, HandlerError>;
+
+    fn poll(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<Self::Output> {
+        match S::NEVER {}
     }
 }
 

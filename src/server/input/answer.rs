@@ -1,6 +1,9 @@
 //! What a handler gets back when it asks the client for something.
 
+use std::convert::Infallible;
 use std::fmt;
+use std::pin::Pin;
+use std::task::{Context, Poll};
 use std::time::Duration;
 
 use crate::protocol::RpcError;
@@ -104,5 +107,24 @@ impl<T> Input<T> {
     /// Converts the answer, if there is one. If that fails, the answer is invalid.
     pub(crate) fn parse<U>(self, parse: impl FnOnce(T) -> serde_json::Result<U>) -> Input<U> {
         Input(self.0.map(|outcome| parse(outcome?).map_err(|error| InputError::Invalid(error.to_string()))))
+    }
+}
+
+/// Gives its message to an `await` of an [`Input`] or a `SamplingRequest`. Nothing implements it.
+#[diagnostic::on_unimplemented(
+    message = "an answer from the client is not awaited: the handler is run again once it is there",
+    label = "write `.or_rerun()?` in place of `.await`; a request for the model needs `.ask().or_rerun()?`"
+)]
+pub trait AwaitsInput {
+    /// Shows that there is no impl.
+    const NEVER: Infallible;
+}
+
+#[doc(hidden)]
+impl<T: AwaitsInput> Future for Input<T> {
+    type Output = Result<T, HandlerError>;
+
+    fn poll(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<Self::Output> {
+        match T::NEVER {}
     }
 }

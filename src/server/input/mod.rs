@@ -13,7 +13,7 @@ use std::hash::{BuildHasher, RandomState};
 
 use serde::{Deserialize, Serialize};
 
-pub use answer::{Input, InputError};
+pub use answer::{AwaitsInput, Input, InputError};
 pub(crate) use pending::PendingAnswer;
 pub(crate) use seal::{Sealer, fingerprint};
 

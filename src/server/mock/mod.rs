@@ -105,7 +105,7 @@ impl Mock {
     #[track_caller]
     pub fn on_tool<T>(
         &self,
-        mut reply: impl FnMut(T) -> Result<T::Output, HandlerError> + Send + 'static,
+        mut reply: impl FnMut(T) -> Result<T::Output, HandlerError> + Send + 'static, // by name: `on_tool_named`
     ) -> &Self
     where
         T: TypedTool<Output: Serialize> + DeserializeOwned,
@@ -121,7 +121,7 @@ impl Mock {
     #[track_caller]
     pub fn on_prompt<P: TypedPrompt + DeserializeOwned>(
         &self,
-        mut reply: impl FnMut(P) -> Result<GetPromptResult, HandlerError> + Send + 'static,
+        mut reply: impl FnMut(P) -> Result<GetPromptResult, HandlerError> + Send + 'static, // by name: `on_prompt_named`
     ) -> &Self {
         self.on_prompt_named(P::NAME, move |arguments| reply(typed(&arguments)?))
     }
@@ -134,7 +134,7 @@ impl Mock {
     #[track_caller]
     pub fn on_template<T: TypedTemplate + DeserializeOwned>(
         &self,
-        mut reply: impl FnMut(T) -> Result<ResourceOutput, HandlerError> + Send + 'static,
+        mut reply: impl FnMut(T) -> Result<ResourceOutput, HandlerError> + Send + 'static, // by name: `on_template_named`
     ) -> &Self {
         self.on_template_named(T::NAME, move |variables| reply(typed(&variables)?))
     }

@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::entry::{Entry, TemplateDefinition};
 use super::subscribers::Subscribers;
 use super::template::{decode_literals, has_parent_segment};
+use crate::capability::revision::RevisionRange;
 use crate::protocol::method::Method;
 use crate::protocol::{Prompt, RawJson, Resource, RpcError, Tool};
 use crate::server::handler::Handler;
@@ -28,6 +29,8 @@ type ItemMap<D> = BTreeMap<String, Arc<Entry<D>>>;
 pub(crate) struct Items {
     /// The server's `portable` setting. It is unknown until the server is built.
     is_portable: Option<bool>,
+    /// The revisions that the server speaks, which are also unknown until then.
+    spoken: Option<RevisionRange>,
     #[cfg(feature = "validation")]
     validates_schemas: bool,
     pub tools: ItemMap<Tool>,
@@ -143,6 +146,8 @@ impl Catalog {
 
     /// Adds an item or replaces the one with the same key, and notifies the subscribers.
     pub(crate) fn replace<D: Item>(&self, entry: Arc<Entry<D>>) {
+        let spoken = self.items().spoken;
+        spoken.inspect(|spoken| warn_if_unreachable(&entry, *spoken));
         // The old entry is dropped after the lock is released, because a handler's `Drop` is user code.
         let _replaced = {
             let mut items = self.items();
@@ -157,6 +162,22 @@ impl Catalog {
         let mut items = self.items();
         items.is_portable = Some(is_portable);
         items.tools.values_mut().for_each(|entry| *entry = entry.finished(is_portable));
+    }
+
+    /// Logs each handler that can run in none of `spoken`: those that are here, and those that come later.
+    pub(crate) fn warn_of_unreachable(&self, spoken: RevisionRange) {
+        let mut items = self.items();
+        items.spoken = Some(spoken);
+        items.tools.values().for_each(|entry| warn_if_unreachable(entry, spoken));
+        items.prompts.values().for_each(|entry| warn_if_unreachable(entry, spoken));
+        items.resources.values().for_each(|entry| warn_if_unreachable(entry, spoken));
+        for entry in &items.templates {
+            let template = Escaped::new(&entry.definition.listed.uri_template);
+            entry.handler.warn_if_unreachable(format_args!("the template `{template}`"), spoken);
+        }
+        if let Some(reader) = &items.fallback_reader {
+            reader.warn_if_unreachable(format_args!("`read_resources`"), spoken);
+        }
     }
 
     /// Compiles the schemas of the tools that are here, and returns the errors.
@@ -179,6 +200,11 @@ impl Catalog {
         let removed = D::map(&mut self.items()).remove(key);
         removed.inspect(|_| self.subscribers.list_changed(D::LIST_CHANGED)).is_some()
     }
+}
+
+fn warn_if_unreachable<D: Item>(entry: &Entry<D>, spoken: RevisionRange) {
+    let key = Escaped::new(entry.definition.key());
+    entry.handler.warn_if_unreachable(format_args!("the {} `{key}`", D::NOUN), spoken);
 }
 
 impl Item for Tool {

@@ -21,9 +21,10 @@ pub(crate) use lists::Lists;
 pub(crate) use locked::LockedItems;
 pub(crate) use subscribers::{Subscriber, Subscription};
 
-use super::handler::{Handler, Subject};
+use super::handler::{Handler, Subject, why_unreachable};
 use super::request::Hook;
 use super::tasks::TaskSettings;
+use crate::capability::revision::RevisionRange;
 use crate::connection::Listener;
 use crate::negotiation::Requirement;
 use snapshots::Snapshots;
@@ -35,6 +36,8 @@ pub(crate) struct Registry {
     /// Taken when the server is built.
     pub tasks: TaskSettings,
     pub hook: Option<Arc<Hook>>,
+    /// The revisions of the hook's `Context`.
+    pub hook_revisions: Option<RevisionRange>,
     completions: Option<Arc<Handler>>,
     /// The handlers of `list_resources`.
     resource_listers: Vec<Arc<Handler>>,
@@ -90,6 +93,20 @@ impl Registry {
         let handler = Arc::new(handler.with_subject(Subject::Extension(method)));
         let replaced = self.requests.insert(method, ExtensionHandler { extension, handler });
         replaced.map_or(Ok(()), |_| Err(duplicate_handler(method)))
+    }
+
+    /// Logs each handler that can run in none of `spoken`. It is no error, because released programs may have one.
+    pub(crate) fn warn_of_unreachable(&self, spoken: RevisionRange) {
+        self.catalog.warn_of_unreachable(spoken);
+        let completions = self.completions.iter().map(|handler| ("completions", handler));
+        let listers = self.resource_listers.iter().map(|handler| ("list_resources", handler));
+        let requests = self.requests.iter().map(|(method, request)| (*method, &request.handler));
+        for (name, handler) in completions.chain(listers).chain(requests) {
+            handler.warn_if_unreachable(format_args!("`{name}`"), spoken);
+        }
+        if let Some(cause) = self.hook_revisions.and_then(|hook| why_unreachable(hook, &[], spoken)) {
+            tracing::warn!("the hook can never run, and so no handler can: {cause}");
+        }
     }
 
     pub(crate) fn add_listener(&mut self, method: &'static str, listener: Listener) -> Result<(), String> {

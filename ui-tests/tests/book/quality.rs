@@ -8,11 +8,7 @@ const MOST_LINES: usize = 20;
 
 /// The machinery of type-level sets, and the signs of a type too long to print.
 const INTERNALS: &str = "UInt< UTerm TArr< ATerm typenum Find< SameHash NotIn< NotOn< Hit< Miss Is< Branch Leaf \
-    Pair< Field< Tree SortKey SpanOf Witness Contains< AllIn< __ long-type ...>";
-
-/// The one hidden name that an error may show. The compiler gives it for a set that is generic or is
-/// no set, beside our own advice to require `Provable`.
-const TOLERATED: &str = "__private::Concrete";
+    Pair< Field< Tree SortKey SpanOf Witness Concrete Contains< AllIn< __ long-type ...>";
 
 /// What differs with the `rust-src` component, with the versions of dependencies or with features.
 const UNSTABLE: [&str; 4] = ["$RUST", "$CARGO", "other types implement", "types implement the trait"];
@@ -53,7 +49,7 @@ pub fn advice(output: &str) -> impl Iterator<Item = &str> {
 /// `output` without the compiler's drawing: its underlines, and its mark for a line that it cut.
 fn words_of(output: &str) -> String {
     let lines = output.lines().filter(|line| line.contains(char::is_alphanumeric));
-    lines.collect::<Vec<_>>().join("\n").replace("| ...", "| ").replace(TOLERATED, "")
+    lines.collect::<Vec<_>>().join("\n").replace("| ...", "| ")
 }
 
 fn faults(name: &str, output: &str) -> Vec<String> {

@@ -3,4 +3,5 @@
 mod auto_traits;
 mod definitions;
 mod generated;
+mod handlers;
 mod types;

@@ -1,0 +1,13 @@
+//! The state goes in the second place.
+
+use mcp_typestate::Server;
+use mcp_typestate::server::{Context, NoArguments, ServerBuilder};
+
+struct Stock;
+
+fn build() -> ServerBuilder<Stock> {
+    let builder = Server::builder("stock", "1.0").state(Stock);
+    builder.tool("count", "Counts.", |_: Context<(), Stock>, _: NoArguments| async { Ok("none") })
+}
+
+fn main() {}
