@@ -7,6 +7,16 @@ use std::borrow::Cow;
 
 use serde::de::IgnoredAny;
 
+/// For each byte, whether it is a quote, a backslash or a control character. One look-up is faster than three tests.
+static ENDS_PLAIN_TEXT: [bool; 256] = {
+    let (mut table, mut byte) = ([false; 256], 0);
+    while byte < table.len() {
+        table[byte] = matches!(byte as u8, b'"' | b'\\' | ..b' ');
+        byte += 1;
+    }
+    table
+};
+
 /// The JSON text that is still to be read. Each method gives `None` for text that is malformed.
 pub(crate) struct Cursor<'a>(&'a str);
 
@@ -66,7 +76,7 @@ impl<'a> Cursor<'a> {
     fn key(&mut self) -> Option<Cow<'a, str>> {
         let inner = self.rest().strip_prefix('"')?;
         let (plain, rest) =
-            inner.split_at(inner.bytes().position(|byte| matches!(byte, b'"' | b'\\' | ..b' '))?);
+            inner.split_at(inner.bytes().position(|byte| ENDS_PLAIN_TEXT[usize::from(byte)])?);
         match rest.strip_prefix('"') {
             Some(rest) => self.0 = rest,
             None => return Some(string_value(self.value()?).unwrap_or_default()),
