@@ -111,7 +111,7 @@ def declare_set(name: str, members: Iterable[str]) -> str:
 def declare_functions(client: str, calls: Iterable[str]) -> str:
     """One small function for each call, as a real program has."""
     return "\n".join(
-        f"pub async fn call{index}(client: &{client}) -> Result<(), Error> "
+        f"async fn call{index}(client: &{client}) -> Result<(), Error> "
         f"{{ client.{call}.await?; Ok(()) }}"
         for index, call in enumerate(calls)
     )
