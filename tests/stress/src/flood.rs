@@ -9,11 +9,11 @@ use mcp_typestate::server::{Context, NoArguments};
 use tokio::io::{AsyncWrite, AsyncWriteExt};
 use tokio::task::JoinHandle;
 
-use crate::gauge::peak_under;
+use crate::gauge::peak_data_under;
 use crate::peers::{self, Script, request};
 
 pub const REQUESTS: usize = 200_000;
-pub const MOST_MIB: u32 = 32;
+pub const MOST_MIB: u32 = 18;
 
 pub async fn server() -> String {
     let script = Script::facing_server(&peers::server()).await;
@@ -35,7 +35,7 @@ pub async fn lists() -> String {
 async fn flood(script: Script, count: usize, method: &'static str, params: &'static str) -> String {
     let Script { mut lines, writer } = script;
     let (sent, _sending) = send_until_held_back(writer, count, move |id| request(id, method, params)).await;
-    peak_under(MOST_MIB);
+    peak_data_under(MOST_MIB);
 
     let mut is_answered = vec![false; count];
     for _ in 0..count {
@@ -44,7 +44,7 @@ async fn flood(script: Script, count: usize, method: &'static str, params: &'sta
         assert!(outcome.starts_with(r#""result""#), "{line}");
         assert!(!std::mem::replace(&mut is_answered[id.parse::<usize>().unwrap()], true), "{line}");
     }
-    format!("{}; {sent} of {count} taken in unread, and all answered once read", peak_under(MOST_MIB))
+    format!("{}; {sent} of {count} taken in unread, and all answered once read", peak_data_under(MOST_MIB))
 }
 
 /// Returns how many were written before a second passed with none. The task goes on with the rest.

@@ -32,17 +32,32 @@ pub fn cpu_time() -> Duration {
 /// Checks the most memory that has been resident: the program, the library and the scripted peer together.
 #[track_caller]
 pub fn peak_under(most_mib: u32) -> String {
-    peak_of_under("self", most_mib)
+    check("peak", status_mib("self", "VmHWM:"), most_mib)
 }
 
-/// As [`peak_under`], for the process with the id `pid`.
+/// As [`peak_under`], without the program's code. A debug build has over 20 MiB of that resident, which
+/// would hide the data in a small bound.
 #[track_caller]
-pub fn peak_of_under(pid: &str, most_mib: u32) -> String {
+pub fn peak_data_under(most_mib: u32) -> String {
+    peak_data_of_under("self", most_mib)
+}
+
+/// As [`peak_data_under`], for the process with the id `pid`.
+#[track_caller]
+pub fn peak_data_of_under(pid: &str, most_mib: u32) -> String {
+    check("peak data", status_mib(pid, "VmHWM:") - status_mib(pid, "RssFile:"), most_mib)
+}
+
+fn status_mib(pid: &str, field: &str) -> f64 {
     let status = fs::read_to_string(format!("/proc/{pid}/status")).expect("Linux's /proc");
-    let kib = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB")).unwrap();
-    let mib = kib.trim().parse::<f64>().unwrap() / 1024.0;
-    assert!(mib < most_mib.into(), "the peak was {mib:.1} MiB, and the bound is {most_mib}");
-    format!("peak {mib:.1} MiB of {most_mib}")
+    let kib = status.lines().find_map(|line| line.strip_prefix(field)?.strip_suffix("kB")).unwrap();
+    kib.trim().parse::<f64>().unwrap() / 1024.0
+}
+
+#[track_caller]
+fn check(what: &str, mib: f64, most_mib: u32) -> String {
+    assert!(mib < most_mib.into(), "the {what} was {mib:.1} MiB, and the bound is {most_mib}");
+    format!("{what} {mib:.1} MiB of {most_mib}")
 }
 
 #[derive(Debug, PartialEq)]

@@ -12,7 +12,7 @@ use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::sync::{Barrier, mpsc};
 
 use crate::flood::{self, REQUESTS, send_until_held_back};
-use crate::gauge::peak_under;
+use crate::gauge::{peak_data_under, peak_under};
 use crate::huge;
 use crate::peers::{self, ERAS, reply, request};
 
@@ -64,7 +64,7 @@ pub async fn flood_server() -> String {
         format!("{CALL}Content-Length: {}\r\n\r\n{body}", body.len())
     })
     .await;
-    let peak = peak_under(flood::MOST_MIB);
+    let peak = peak_data_under(flood::MOST_MIB);
     assert_still_serves(address).await;
     sending.abort();
     assert_eq!(status_line(reader).await, "HTTP/1.1 200 OK");
@@ -81,7 +81,7 @@ pub async fn huge_request() -> String {
         assert!(status.starts_with("HTTP/1.1 413") && sent < 1024, "{status} after {sent} MiB");
     }
     assert_still_serves(address).await;
-    peak_under(huge::MOST_MIB)
+    peak_data_under(huge::MOST_MIB)
 }
 
 /// Returns how many pieces of 1 MiB were written before the other end hung up.
@@ -139,7 +139,7 @@ pub async fn flood_client() -> String {
     socket.write_all(EVENT_STREAM.as_bytes()).await.unwrap();
     let event = |id| format!("data: {}\n", request(id, "roots/list", "{}"));
     let (sent, sending) = send_until_held_back(socket, REQUESTS, event).await;
-    let peak = peak_under(flood::MOST_MIB);
+    let peak = peak_data_under(flood::MOST_MIB);
     let waiting = messages.len();
     assert!(messages.recv().await.unwrap().0["result"]["roots"].is_array());
     sending.abort();
@@ -174,7 +174,7 @@ pub async fn huge_reply() -> String {
         .unwrap();
     drop(socket);
     assert!(call.await.unwrap().unwrap().is_empty());
-    peak_under(huge::MOST_MIB)
+    peak_data_under(huge::MOST_MIB)
 }
 
 /// Half are of each era. All are connected before any calls, and until all have their replies.

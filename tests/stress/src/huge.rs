@@ -2,11 +2,11 @@
 
 use mcp_typestate::Error;
 
-use crate::gauge::peak_under;
+use crate::gauge::peak_data_under;
 use crate::peers::{self, Script, request};
 
-/// The 32 MiB of one message, and 32 for all else.
-pub const MOST_MIB: u32 = 64;
+/// The 32 MiB of one message, and 16 for all else.
+pub const MOST_MIB: u32 = 48;
 
 /// One line, with 1 GiB between `start` and `end`.
 async fn write_line(script: &mut Script, start: &str, end: &str) {
@@ -25,7 +25,7 @@ pub async fn line_to_server() -> String {
     let reply = script.next().await;
     assert!(reply["id"] == 5 && reply["error"]["message"].to_string().contains("larger than"), "{reply}");
     script.assert_session_goes_on().await;
-    peak_under(MOST_MIB)
+    peak_data_under(MOST_MIB)
 }
 
 pub async fn line_to_client() -> String {
@@ -36,7 +36,7 @@ pub async fn line_to_client() -> String {
     let outcome = call.await.unwrap();
     assert!(matches!(outcome, Err(Error::LimitExceeded { limit: "message_bytes", .. })), "{outcome:?}");
     script.assert_session_goes_on().await;
-    peak_under(MOST_MIB)
+    peak_data_under(MOST_MIB)
 }
 
 /// Within the limit on size, and 0.2 to 1 GiB if it were parsed.
@@ -51,5 +51,5 @@ pub async fn values() -> String {
         assert!(reply["error"]["message"].to_string().contains("keys and values"), "{reply}");
     }
     script.assert_session_goes_on().await;
-    peak_under(2 * MOST_MIB)
+    peak_data_under(2 * MOST_MIB)
 }

@@ -15,7 +15,8 @@ use crate::peers::{self, ERAS, this_program};
 
 const SERVERS: usize = 50;
 const TOOLS: usize = 100;
-const MOST_MIB: u32 = 64;
+/// With the code of a release build, that keeps the whole process under 64 MiB.
+const MOST_MIB: u32 = 54;
 
 /// Half of the servers are locked in each era. The client lists all the tools, and calls one of each server.
 pub async fn many_servers() -> String {
@@ -39,7 +40,8 @@ pub async fn many_servers() -> String {
         assert_eq!(result.text(), format!("server{index}"));
     }
     let pid = std::fs::read_to_string(file.with_extension("pid")).unwrap();
-    let (peak, bytes) = (gauge::peak_of_under(&pid, MOST_MIB), json!(tools).to_string().len() / tools.len());
+    let (peak, bytes) =
+        (gauge::peak_data_of_under(&pid, MOST_MIB), json!(tools).to_string().len() / tools.len());
     client.close().await;
     format!("{SERVERS} servers with {TOOLS} tools of {bytes} bytes each, the proxy's {peak}")
 }
