@@ -22,6 +22,7 @@
 //!
 //! | To | See |
 //! |---|---|
+//! | learn the library | the [`manual`] |
 //! | call a server | [`Client`], [`client::ClientBuilder`], [`transport`] |
 //! | write a server | [`server`] |
 //! | say what a peer must have | [`caps`], [`CapabilitySet`](trait@CapabilitySet), [`Has`], [`revision`] |
@@ -32,7 +33,7 @@
 //! # Features
 //!
 //! `client`, `server` and `contract` are on by default; `http-client` and `http-server` add
-//! Streamable HTTP. With none, the crate is its types and pure negotiation, and has no async runtime.
+//! Streamable HTTP, and `validation` checks values against JSON Schemas. With none, the crate is its types and pure negotiation, and has no async runtime.
 
 #![cfg_attr(docsrs, feature(doc_cfg))]
 // The lower layers serve both roles and every transport, so only a build with all can tell what is unused.
@@ -187,42 +188,9 @@ pub mod __private {
     pub use crate::{Capability, ClientSide, ServerSide, caps, revision};
 }
 
-/// Makes each Rust snippet of the manual a doctest.
+#[cfg(all(doc, feature = "client", feature = "server", feature = "contract"))]
+pub mod manual;
+
 #[cfg(all(doctest, feature = "client", feature = "server", feature = "contract"))]
-mod manual {
-    macro_rules! pages {
-        ($($name:ident = $path:literal,)*) => { $(#[doc = include_str!($path)] mod $name {})* };
-    }
-
-    pages! {
-        readme = "../README.md",
-        contracts = "../docs/contracts.md",
-        debugging = "../docs/debugging.md",
-        evolving = "../docs/evolving.md",
-        getting_started = "../docs/getting-started.md",
-        guarantees = "../docs/guarantees.md",
-        hooks = "../docs/hooks.md",
-        limits = "../docs/limits.md",
-        policy = "../docs/policy.md",
-        revisions = "../docs/revisions.md",
-        server = "../docs/server.md",
-        services = "../docs/services.md",
-        sets = "../docs/sets.md",
-        tasks = "../docs/tasks.md",
-    }
-
-    #[cfg(feature = "validation")]
-    pages! {
-        validation = "../docs/validation.md",
-    }
-
-    #[cfg(feature = "http-client")]
-    pages! {
-        http_client = "../docs/http-client.md",
-    }
-
-    #[cfg(feature = "http-server")]
-    pages! {
-        http_server = "../docs/http-server.md",
-    }
-}
+#[doc = include_str!("../README.md")]
+mod readme {}

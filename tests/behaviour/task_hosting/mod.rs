@@ -1,6 +1,7 @@
 //! A server that hosts tasks, in both task systems.
 
 mod digests;
+mod hook;
 mod input;
 mod lifecycle;
 mod limits;

@@ -16,7 +16,7 @@ async fn sell(client: &Office, seats: u8) -> Result<String, Error> {
     match client.call(office::Reserve::new(seats)).await {
         Ok(hall) => Ok(format!("Enjoy the show. Seats left: {}", hall.left)),
         Err(Error::ToolFailed(result)) => Ok(format!("Sorry: {}", result.text())),
-        Err(error) if error.refusal().is_some() => Ok("Please ask at the desk.".to_owned()),
+        Err(Error::Refused(_)) => Ok("Please ask at the desk.".to_owned()),
         Err(error) => Err(error),
     }
 }
