@@ -78,8 +78,18 @@ fn parse(json: &str) -> Result<Value, String> {
     let value: Value =
         serde_json::from_str(json).map_err(|error| format!("they cannot be checked: {error}"))?;
     // Of two values under one key we would check the last, and a server might use the first.
-    let (given, kept) = (Measure::of(json.as_bytes()), Measure::of(value.to_string().as_bytes()));
-    if given.values == kept.values { Ok(value) } else { Err("a key is given twice".to_owned()) }
+    let is_whole = Measure::of(json.as_bytes()).values == count_values(&value);
+    if is_whole { Ok(value) } else { Err("a key is given twice".to_owned()) }
+}
+
+/// Counts as [`Measure::values`] does. The parser has bounded the depth.
+fn count_values(value: &Value) -> usize {
+    let inner = match value {
+        Value::Array(items) => items.iter().map(count_values).sum(),
+        Value::Object(members) => members.values().map(|member| 1 + count_values(member)).sum(),
+        _ => return 1,
+    };
+    1 + usize::max(inner, 1)
 }
 
 fn undeclared(path: &str) -> String {
@@ -87,4 +97,19 @@ fn undeclared(path: &str) -> String {
         "the approved definition has no `{}`; leave it out, or approve a definition that has it",
         Escaped::new(path)
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::parse;
+
+    #[test]
+    fn only_a_repeated_key_is_refused() {
+        for json in ["1", "{}", "[ ]", r#"{"a": [], "b": [{}, {"a": ",:"}, [1, 2]], "c": null}"#] {
+            assert_eq!(parse(json).err(), None, "{json}");
+        }
+        for json in [r#"{"a": 1, "a": 1}"#, r#"[{"b": {"a": {}, "\u0061": 2}}]"#] {
+            assert_eq!(parse(json).unwrap_err(), "a key is given twice", "{json}");
+        }
+    }
 }

@@ -46,7 +46,7 @@ struct Events {
 
 /// Where a stream's messages come from.
 pub(super) enum Source {
-    Request(Exchange),
+    Request(Box<Exchange>),
     Session { reader: StreamReader, _admission: Admission },
 }
 

@@ -182,7 +182,8 @@ impl Post<'_> {
         // end without a reply.
         let Some((status, length)) = reply else {
             exchange.outbox.discard_kinds();
-            let output = Output::events(Source::Request(exchange), messages, self.limits.keep_alive);
+            let output =
+                Output::events(Source::Request(Box::new(exchange)), messages, self.limits.keep_alive);
             return Ok(response::events(endpoint.body(output, self.limits)));
         };
         let mut response =
