@@ -16,6 +16,8 @@ const MAX_PARALLEL: usize = 16;
 pub struct Project {
     pub config: PathBuf,
     servers: BTreeMap<String, Outcome<Server>>,
+    /// The servers that are proxies, each with its lock file.
+    proxies: Vec<(String, PathBuf)>,
 }
 
 /// What came of some work on each of several servers.
@@ -36,11 +38,16 @@ impl Project {
         let (settings, path) = (Settings::of(arguments)?, config.clone());
         // The config file may be standard input.
         let entries = interrupt::blocking(move || target::resolve_all(&path)).await?;
+        let proxies = (entries.iter())
+            .filter_map(|(name, entry)| {
+                Some((name.clone(), target::proxy_arguments(entry.as_ref().ok()?)?.lock))
+            })
+            .collect();
         let servers = entries.into_iter().map(|(name, entry)| {
             let server = diagnostics::about_server_now(&name, || Ok(Server::of(entry?, settings.clone())));
             (name, server)
         });
-        Ok(Some(Project { config: config.clone(), servers: servers.collect() }))
+        Ok(Some(Project { config: config.clone(), servers: servers.collect(), proxies }))
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
@@ -77,6 +84,19 @@ impl Project {
             }
         }
         results
+    }
+
+    /// Fails if one of the servers is a proxy under the lock `file`. Writing that file for this config would
+    /// put the proxy in place of the servers behind it.
+    pub fn refuse_proxy_under(&self, file: &Path) -> Outcome {
+        let Some((name, _)) = self.proxies.iter().find(|(_, lock)| target::is_same_file(lock, file)) else {
+            return Ok(());
+        };
+        let (file, config, name) = (file.display(), self.config.display(), text::names([name.as_str()]));
+        Err(Failure::usage(format!(
+            "the server {name} of {config} is a proxy that {file} itself is the lock of"
+        ))
+        .hint("Give `--config` the file that the proxy reads, which has the real servers."))
     }
 
     /// The error for the lock `file`, which is that of one server.

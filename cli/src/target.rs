@@ -62,12 +62,24 @@ pub fn resolve_all(path: &Path) -> Outcome<Vec<(String, Outcome<Entry>)>> {
 
 /// Whether `entry` has the arguments of a proxy for all the servers of the file `config`.
 fn is_proxy_of(config: &Path, entry: &Entry) -> bool {
-    let Address::Program(program) = &entry.address else { return false };
+    proxy_arguments(entry).is_some_and(|args::Proxy { target, .. }| {
+        target.server.is_none() && target.config.is_some_and(|served| is_same_file(&served, config))
+    })
+}
+
+/// The arguments of `entry`, if they are those of a proxy. Its paths are made relative to our own folder.
+pub fn proxy_arguments(entry: &Entry) -> Option<args::Proxy> {
+    let Address::Program(program) = &entry.address else { return None };
     let parsed = Arguments::try_parse_from([&program.name].into_iter().chain(&program.arguments));
-    let Ok(Command::Proxy(args::Proxy { target, .. })) = parsed.map(|it| it.command) else { return false };
-    let (Some(served), None) = (target.config, target.server) else { return false };
-    let served = program.folder.as_deref().unwrap_or(Path::new("")).join(served);
-    matches!((served.canonicalize(), config.canonicalize()), (Ok(one), Ok(other)) if one == other)
+    let Command::Proxy(mut proxy) = parsed.ok()?.command else { return None };
+    let folder = program.folder.as_deref().unwrap_or(Path::new(""));
+    proxy.lock = folder.join(proxy.lock);
+    proxy.target.config = proxy.target.config.map(|config| folder.join(config));
+    Some(proxy)
+}
+
+pub fn is_same_file(one: &Path, other: &Path) -> bool {
+    matches!((one.canonicalize(), other.canonicalize()), (Ok(one), Ok(other)) if one == other)
 }
 
 fn read_entry(path: &Path, server: Option<&str>) -> Outcome<Entry> {

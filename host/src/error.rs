@@ -57,6 +57,9 @@ impl HostError {
     }
 }
 
+/// How the gate begins its refusal of a plain call to such a tool.
+const TASK_ONLY: &str = "it runs only as a task";
+
 fn cause_for_model(error: &Error) -> String {
     match error {
         Error::Rpc(answer) | Error::NotImplemented { answer, .. } => answer.to_string(),
@@ -64,6 +67,9 @@ fn cause_for_model(error: &Error) -> String {
         // Its text would quote the change.
         Error::Refused(refusal) if refusal.reason == Reason::ChangedSinceApproval => {
             format!("the {} has changed since it was approved, and is withheld", refusal.kind)
+        }
+        Error::Refused(refusal) if refusal.detail.as_ref().is_some_and(|it| it.starts_with(TASK_ONLY)) => {
+            "the tool runs only as a task, which this host does not start".to_owned()
         }
         // The server may have chosen the name of the method or the capability that was refused.
         Error::Refused(refusal) => format!("the {} is {}", refusal.kind, refusal.reason),

@@ -349,3 +349,21 @@ async fn the_agent_of_the_example_cannot_delete_the_project() {
     let answer = "I cannot delete it. I have only clock__today and tracker__due.";
     assert_eq!(said, ["2026-03-01", "Apollo", refusal, answer]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_model_is_told_that_a_tool_runs_only_as_a_task() {
+    let tool =
+        json!({"name": "slow", "inputSchema": {"type": "object"}, "execution": {"taskSupport": "required"}});
+    let capabilities =
+        ["tasks", "tasks.requests", "tasks.requests.tools", "tasks.requests.tools.call", "tools"];
+    let lock = json!({"lockVersion": 2, "revision": "2025-11-25", "capabilities": capabilities, "tools": {"slow": tool}});
+    let lock = Lock::parse(&lock.to_string()).unwrap();
+    let mock = mcp_typestate::server::Mock::new(&lock);
+    let builder = Host::builder("test", "1").server("a", move || mock.in_memory());
+    let host = builder.connect([("a", lock)].into_iter().collect()).await.unwrap();
+    let error = host.tools_call("a__slow", ()).await.unwrap_err();
+    assert_eq!(
+        error.for_model(),
+        "the tool runs only as a task, which this host does not start; the call has not run"
+    );
+}

@@ -318,6 +318,15 @@ fn a_config_that_names_the_proxy_does_not_loop() {
     }
 }
 
+fn locking_the_config_that_has_only_the_proxy_loses_no_server() {
+    let project = locked();
+    let guard = json!({"command": COMMAND, "args": Vec::from_iter(OF_CONFIG.split(' '))});
+    project.write("editor.json", json!({"mcpServers": {"guard": guard}}).to_string());
+    let before = project.read("mcp.lock");
+    project.run("lock mcp.lock --config editor.json --allow-all").exits(2).complains("has the real servers");
+    assert_eq!(project.read("mcp.lock"), before);
+}
+
 fn a_proxy_that_cannot_work_says_why_and_serves_nothing() {
     let project = locked();
     project.served("lock one.lock --allow-all").exits(0);
@@ -349,6 +358,7 @@ trials! {
     no_secret_is_reported,
     #[cfg(unix)]
     the_servers_end_with_the_proxy,
+    locking_the_config_that_has_only_the_proxy_loses_no_server,
     a_config_that_names_the_proxy_does_not_loop,
     a_proxy_that_cannot_work_says_why_and_serves_nothing,
 }

@@ -19,6 +19,7 @@ const SEPARATOR: &str = "__";
 type Options<'a> = BTreeMap<&'a str, args::Lock>;
 
 pub async fn run(arguments: &args::Lock, project: &Project, page: &mut Page) -> Outcome {
+    project.refuse_proxy_under(&arguments.file)?;
     let at_start = read(arguments, project).await?;
     let options = split_options(arguments, project, at_start.as_ref())?;
     let at_start = at_start.unwrap_or_default();
