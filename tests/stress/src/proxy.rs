@@ -15,8 +15,8 @@ use crate::peers::{self, ERAS, this_program};
 
 const SERVERS: usize = 50;
 const TOOLS: usize = 100;
-/// With the code of a release build, that keeps the whole process under 64 MiB.
-const MOST_MIB: u32 = 54;
+/// With the 12 MiB of code of a release build, that keeps the whole process under 64 MiB.
+const MOST_MIB: u32 = 51;
 
 /// Half of the servers are locked in each era. The client lists all the tools, and calls one of each server.
 pub async fn many_servers() -> String {
