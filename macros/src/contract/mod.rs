@@ -61,7 +61,8 @@ pub(crate) fn expand(Invocation { attributes, visibility, name, path, options }:
             clippy::enum_variant_names,
             clippy::large_enum_variant,
             clippy::self_named_constructors,
-            clippy::too_many_arguments
+            clippy::too_many_arguments,
+            unexpected_cfgs
         )]
         #(#attributes)*
         #visibility mod #name { #body }

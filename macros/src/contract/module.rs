@@ -15,7 +15,7 @@ pub(super) fn expand(lock: &Lock, approved: &Approved<'_>, options: &Options, pa
     let tools = tool::expand(lock, &approved.tools, options.service.is_some());
     let submodules = [submodule::prompts(&approved.prompts), submodule::templates(&approved.templates)];
 
-    let service = options.service.map(|_| service::expand(lock, approved));
+    let service = options.service.map_or_else(service::left_out, |_| service::expand(lock, approved));
 
     let public = syn::parse_quote!(pub);
     let (members, caps) = capabilities::expand(lock);

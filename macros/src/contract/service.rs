@@ -53,6 +53,26 @@ pub(super) fn expand(lock: &Lock, approved: &Approved<'_>) -> TokenStream {
     }
 }
 
+/// Stands for [`expand`] without the option `service`. No build has these items, but the error for a use
+/// of one says that it "is gated behind" the text of its `cfg`.
+pub(super) fn left_out() -> TokenStream {
+    let items = [
+        quote!(
+            type Context = ();
+        ),
+        quote!(
+            trait Service {}
+        ),
+        quote!(
+            fn service() {}
+        ),
+        quote!(
+            fn mock() {}
+        ),
+    ];
+    quote!(#(#[cfg(feature = "contract!(.., service)")] pub #items)*)
+}
+
 fn declaration(entry: &Entry<'_>, method: &Ident) -> TokenStream {
     let (action, parameter, output) = match entry.kind {
         Kind::Tool => {
