@@ -42,6 +42,8 @@
 // Lets the macros name this crate from inside it.
 extern crate self as mcp_typestate;
 
+#[cfg(any(feature = "client", feature = "server"))]
+mod advice;
 mod capability;
 #[cfg(feature = "client")]
 pub mod client;

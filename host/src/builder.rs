@@ -52,7 +52,8 @@ impl HostBuilder {
     /// # Errors
     ///
     /// If the file has no table of servers, or too many.
-    pub fn config(mut self, config: &Config) -> Result<Self, ConfigError> {
+    #[rustfmt::skip] // An error quotes the next line, with its comment.
+    pub fn config(mut self, config: &Config) -> Result<Self, ConfigError> { // from `Config::read(path)?`
         for name in config.servers()? {
             match config.entry(name) {
                 Ok(entry) => self = self.entry(name, entry),
@@ -98,14 +99,16 @@ impl HostBuilder {
     }
 
     /// Makes connecting fail unless these servers start. The others are optional.
-    pub fn require(mut self, servers: impl IntoIterator<Item = impl Into<String>>) -> Self {
+    #[rustfmt::skip] // An error quotes the next line, with its comment.
+    pub fn require(mut self, servers: impl IntoIterator<Item = impl Into<String>>) -> Self { // for one, pass `["git"]`
         self.required.extend(servers.into_iter().map(Into::into));
         self
     }
 
     /// Starts these servers only at their first call, unless they are required. Until then the host offers
     /// what their locks approve.
-    pub fn lazy(mut self, servers: impl IntoIterator<Item = impl Into<String>>) -> Self {
+    #[rustfmt::skip] // An error quotes the next line, with its comment.
+    pub fn lazy(mut self, servers: impl IntoIterator<Item = impl Into<String>>) -> Self { // for one, pass `["git"]`
         self.lazy.extend(servers.into_iter().map(Into::into));
         self
     }
@@ -123,7 +126,8 @@ impl HostBuilder {
     ///
     /// If a server that is named as required or lazy was not added, or if required ones do not start. The error
     /// lists all of those, and the others have been closed.
-    pub async fn connect(self, lock: ProjectLock) -> Result<Host, HostError> {
+    #[rustfmt::skip] // An error quotes the next line, with its comment.
+    pub async fn connect(self, lock: ProjectLock) -> Result<Host, HostError> { // from `ProjectLock::read`, since a `Lock` is for one server
         let (required, deadline) = (self.required.clone(), tokio::time::sleep(self.startup_timeout));
         let host = self.start(lock)?;
         let mut missing = Vec::new();
@@ -178,7 +182,7 @@ impl HostBuilder {
                 drop(is_running);
             });
         }
-        Ok(Host::new(Servers { by_prefix, events, stop, running }))
+        Ok(Host::from_servers(Servers { by_prefix, events, stop, running }))
     }
 }
 

@@ -5,13 +5,12 @@ use std::fmt;
 use std::sync::Arc;
 
 use mcp_typestate::caps::{Prompts, Tools};
-use mcp_typestate::client::Call;
+use mcp_typestate::client::{Call, CallArguments};
 use mcp_typestate::negotiation::Record;
 use mcp_typestate::policy::Allowlist;
 use mcp_typestate::protocol::{CallToolResult, GetPromptResult, Prompt, ResourceTemplate, Tool};
 use mcp_typestate::revision::DefaultRevisions;
 use mcp_typestate::{Client, Contract, Lock, Policy, ProjectLock, Provable, ServerSide};
-use serde::Serialize;
 use tokio::sync::{broadcast, watch};
 
 use crate::error::HostError;
@@ -85,7 +84,7 @@ impl Host {
     pub async fn tools_call(
         &self,
         name: &str,
-        arguments: impl Serialize,
+        arguments: impl CallArguments,
     ) -> Result<CallToolResult, HostError> {
         self.tools_call_with(name, arguments, |call| call).await
     }
@@ -99,7 +98,7 @@ impl Host {
     pub async fn tools_call_with(
         &self,
         name: &str,
-        arguments: impl Serialize,
+        arguments: impl CallArguments,
         adjust: impl FnOnce(Call<CallToolResult>) -> Call<CallToolResult>,
     ) -> Result<CallToolResult, HostError> {
         let (slot, tool) = self.route(name, |state| &state.tools)?;
@@ -114,7 +113,7 @@ impl Host {
     pub async fn prompts_get(
         &self,
         name: &str,
-        arguments: impl Serialize,
+        arguments: impl CallArguments,
     ) -> Result<GetPromptResult, HostError> {
         self.prompts_get_with(name, arguments, |call| call).await
     }
@@ -122,7 +121,7 @@ impl Host {
     pub(crate) async fn prompts_get_with(
         &self,
         name: &str,
-        arguments: impl Serialize,
+        arguments: impl CallArguments,
         adjust: impl FnOnce(Call<GetPromptResult>) -> Call<GetPromptResult>,
     ) -> Result<GetPromptResult, HostError> {
         let (slot, prompt) = self.route(name, |state| &state.prompts)?;
@@ -227,7 +226,7 @@ impl Host {
         self.servers.stop.send_replace(true);
     }
 
-    pub(crate) fn new(servers: Servers) -> Self {
+    pub(crate) fn from_servers(servers: Servers) -> Self {
         Host { servers: Arc::new(servers), allowed: None }
     }
 

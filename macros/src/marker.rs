@@ -1,9 +1,10 @@
 //! The impls that make a type a capability marker, whichever macro declared it.
 
 use mcp_typestate_common::capability::{CoreCapability, Side};
+use mcp_typestate_common::escape::Escaped;
 use mcp_typestate_common::revision::Revision;
 use proc_macro2::{Ident, Literal, TokenStream};
-use quote::{format_ident, quote};
+use quote::{format_ident, quote, quote_spanned};
 
 pub(crate) const FNV_OFFSET_BASIS: u64 = 0xcbf2_9ce4_8422_2325;
 
@@ -68,6 +69,37 @@ impl Marker {
     /// The same where a [`prelude`] is in scope, which many markers can share. Their `leading_digits` must differ.
     pub(crate) fn expand_after_prelude(&self, leading_digits: u32) -> TokenStream {
         self.impls(leading_digits, &quote!(__Tail), &quote!(()))
+    }
+
+    /// The impls of the marker of an extension or an experimental capability, whose settings have the type
+    /// `settings`. They include a trait whose message has the wire name; see `wire_name.rs` in the library.
+    pub(crate) fn expand_extension(&self, settings: &TokenStream) -> TokenStream {
+        let (ident, impls) = (&self.ident, self.expand());
+        let (bound, set) = (format_ident!("Has{}", ident), format_ident!("{}Set", ident));
+        let (side, name) = (self.side.as_str(), self.wire_name.replace('{', "{{").replace('}', "}}"));
+        let message = format!("the {side}'s `{}` capability has not been proven here", Escaped::new(&name));
+        let label = format!("needs `{ident}`");
+        let note = format!("add `{ident}` to the set, or check at run time with `.try_with::<{ident}>()`");
+        // With the derive's own span, the compiler would advise writing this impl by hand.
+        let asks_for_bound = quote_spanned! {ident.span()=>
+            impl<#set: #bound> __bounds::FoundIn<#set, __bounds::Absent> for #ident {}
+        };
+        quote! {
+            #impls
+            #[automatically_derived]
+            impl ::mcp_typestate::extension::Extension for #ident {
+                type Settings = #settings;
+            }
+            #[allow(non_camel_case_types)]
+            const _: () = {
+                use ::mcp_typestate::caps::bounds as __bounds;
+                #[diagnostic::on_unimplemented(message = #message, label = #label, note = #note)]
+                trait #bound: ::mcp_typestate::Has<#ident> {}
+                #[diagnostic::do_not_recommend]
+                impl<#set: ::mcp_typestate::Has<#ident>> #bound for #set {}
+                #asks_for_bound
+            };
+        }
     }
 
     /// The impls of one of the library's own markers, which have their own error messages; see `Core` there.

@@ -10,6 +10,7 @@ use super::membership::Has;
 #[doc(hidden)]
 pub use super::provable::Members;
 use super::revision::{Before, Revisions, Since, V2025_03_26, V2025_11_25, V2026_07_28};
+pub use super::wire_name::{Absent, FoundIn, ProvenIn};
 
 macro_rules! aliases {
     ($($name:ident $(<$marker:ident>)? = [$($bound:tt)*] { $($message:tt)* })*) => {$(

@@ -35,6 +35,30 @@ pub struct Decoy<T>(PhantomData<T>);
 
 pub trait Never {}
 
+/// Declares traits that each mean the same as a bound. The parameter `K` is there for the [`Decoy`] alone.
+#[cfg(any(feature = "client", feature = "server"))]
+macro_rules! aliases {
+    ($($name:ident<$($parameter:ident),*> = [$($bound:tt)*] { $($message:tt)* })*) => {$(
+        #[doc = concat!("The same as `", stringify!($($bound)*), "`.")]
+        #[diagnostic::on_unimplemented($($message)*)]
+        pub trait $name<$($parameter,)* K = ()>: $($bound)* {}
+
+        #[diagnostic::do_not_recommend]
+        impl<X: $($bound)*, $($parameter),*> $name<$($parameter),*> for X {}
+
+        #[doc(hidden)]
+        #[diagnostic::do_not_recommend]
+        impl<X: $($bound)*, $($parameter,)* K> $name<$($parameter,)* K> for X
+        where
+            $crate::capability::known::Decoy<(X, K)>: $crate::capability::known::Never,
+        {
+        }
+    )*};
+}
+
+#[cfg(any(feature = "client", feature = "server"))]
+pub(crate) use aliases;
+
 /// The same as [`Concrete`]. Its error is never shown, because that of [`KnownSet`] covers it.
 pub trait HasKnownMembers<K = ()>: CapabilitySet {
     /// Always `()`.

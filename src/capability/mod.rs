@@ -18,7 +18,7 @@
 //! find the other and fail, but one can never prove the other.
 //!
 //! `Provable` (`provable.rs`) checks a set's side and revisions, once `known.rs` has found that it is a set
-//! whose members are known.
+//! whose members are known. `aliases.rs` and `wire_name.rs` only choose the words of an error.
 //!
 //! Type-level functions are written as generic associated types. `Bool::If<T, E>`, for example, is
 //! `T` on `B1` and `E` on `B0`. They need no `where` clauses, and the branch not taken is never
@@ -42,6 +42,7 @@ mod search;
 pub(crate) mod set;
 pub(crate) mod side;
 pub(crate) mod tree;
+pub(crate) mod wire_name;
 
 use std::marker::PhantomData;
 

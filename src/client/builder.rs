@@ -5,9 +5,9 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::api::Client;
 use super::catalog::{Approval, Approver};
 use super::connect::{ConnectError, Connector, Options};
-use super::handle::Client;
 use super::handlers::{Handler, RootsNotifier};
 use super::negotiated::{Connecting, Negotiated};
 use super::session::Config;
@@ -114,7 +114,8 @@ impl<P, V> ClientBuilder<P, V> {
     }
 
     /// Accepts only the revisions `W`: one, or a range.
-    pub fn revision<W: Revisions>(self) -> ClientBuilder<P, W> {
+    #[rustfmt::skip] // An error quotes the next line, with its comment.
+    pub fn revision<W: Revisions>(self) -> ClientBuilder<P, W> { // `W` is a type, as in `revision::<V2025_11_25>()`
         ClientBuilder {
             config: self.config,
             approver: self.approver,
@@ -229,7 +230,7 @@ impl<P, V> ClientBuilder<P, V> {
     /// If the user says no, return an error with the code [`RpcError::USER_REJECTED`].
     pub fn on_sampling<F>(self, handler: impl Fn(CreateMessageParams) -> F + Send + Sync + 'static) -> Self
     where
-        F: Future<Output = Result<CreateMessageResult, RpcError>> + Send + 'static, // write `async { Ok(..) }`
+        F: Future<Output = Result<CreateMessageResult, RpcError>> + Send + 'static, // as from `async { Ok(..) }`
     {
         self.on_sampling_with((), handler)
     }
@@ -242,7 +243,7 @@ impl<P, V> ClientBuilder<P, V> {
         handler: impl Fn(CreateMessageParams) -> F + Send + Sync + 'static,
     ) -> Self
     where
-        F: Future<Output = Result<CreateMessageResult, RpcError>> + Send + 'static, // write `async { Ok(..) }`
+        F: Future<Output = Result<CreateMessageResult, RpcError>> + Send + 'static, // as from `async { Ok(..) }`
     {
         self.config.handlers.sampling = Some(Handler::new(handler));
         self.config.handlers.sampling_features = members_of::<(Sampling, T)>();
@@ -255,7 +256,7 @@ impl<P, V> ClientBuilder<P, V> {
         handler: impl Fn(ElicitFormParams) -> F + Send + Sync + 'static,
     ) -> Self
     where
-        F: Future<Output = Result<ElicitResult, RpcError>> + Send + 'static, // write `async { Ok(..) }`
+        F: Future<Output = Result<ElicitResult, RpcError>> + Send + 'static, // as from `async { Ok(..) }`
     {
         self.config.handlers.form = Some(Handler::new(handler));
         self
@@ -267,7 +268,7 @@ impl<P, V> ClientBuilder<P, V> {
         handler: impl Fn(ElicitUrlParams) -> F + Send + Sync + 'static,
     ) -> Self
     where
-        F: Future<Output = Result<ElicitAction, RpcError>> + Send + 'static, // write `async { Ok(..) }`
+        F: Future<Output = Result<ElicitAction, RpcError>> + Send + 'static, // as from `async { Ok(..) }`
     {
         self.config.handlers.url = Some(Handler::new(handler));
         self
@@ -276,7 +277,7 @@ impl<P, V> ClientBuilder<P, V> {
     /// Answers `roots/list`, and so advertises `roots`.
     pub fn on_roots<F>(mut self, handler: impl Fn() -> F + Send + Sync + 'static) -> Self
     where
-        F: Future<Output = Result<Vec<Root>, RpcError>> + Send + 'static, // write `async { Ok(..) }`
+        F: Future<Output = Result<Vec<Root>, RpcError>> + Send + 'static, // as from `async { Ok(..) }`
     {
         self.config.handlers.set_roots(Handler::new(move |()| handler()));
         self
@@ -289,7 +290,7 @@ impl<P, V> ClientBuilder<P, V> {
         handler: impl Fn() -> F + Send + Sync + 'static,
     ) -> (Self, RootsNotifier)
     where
-        F: Future<Output = Result<Vec<Root>, RpcError>> + Send + 'static, // write `async { Ok(..) }`
+        F: Future<Output = Result<Vec<Root>, RpcError>> + Send + 'static, // as from `async { Ok(..) }`
     {
         let mut builder = self.on_roots(handler);
         let notifier = builder.config.handlers.new_roots_notifier();

@@ -22,7 +22,7 @@
 //! ```
 
 // Each module may use only those that come before it in this order:
-// handlers, session, request, subscription, catalog, connect, handle, negotiated, builder, api.
+// handlers, session, request, subscription, catalog, connect, handle, api, negotiated, builder.
 mod api;
 mod builder;
 mod catalog;
@@ -34,11 +34,10 @@ mod request;
 mod session;
 mod subscription;
 
-pub use api::{Call, Task, TaskSystem, TypedTask};
+pub use api::{Call, CallArguments, Client, Task, TaskSystem, TypedTask};
 pub use builder::{ClientBuilder, LeftToContract, NoPolicy, PolicyChosen, SamplingFeatures};
 pub use catalog::Approval;
 pub use connect::ConnectError;
-pub use handle::Client;
 pub use handlers::RootsNotifier;
 pub use negotiated::{Connecting, NarrowError, Negotiated};
 pub use subscription::{Lagged, ListChanged, Subscription};

@@ -6,8 +6,8 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
+use super::api::Client;
 use super::connect::{ConnectError, Connector};
-use super::handle::Client;
 use crate::capability::Invariant;
 use crate::error::Error;
 use crate::negotiation::{Record, Requirement};

@@ -123,7 +123,8 @@ impl Policy {
     }
 
     /// Allows these tools and no others. Prompts, resources and capabilities are not restricted.
-    pub fn allow_tools(names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+    #[rustfmt::skip] // An error quotes the next line, with its comment.
+    pub fn allow_tools(names: impl IntoIterator<Item = impl Into<String>>) -> Self { // for one, pass `["search"]`
         Policy::allow_all().tools(Allowlist::of(names))
     }
 

@@ -113,7 +113,7 @@ impl<A> ServerHandle<A> {
         W: Revisions,
         Args: DefinedArguments,
         R: IntoToolResult,
-        F: HandlerFuture<R> + Send + 'static, // drop a lock's guard before the next `await`
+        F: HandlerFuture<R> + Send + 'static, // to be `Send`, drop any `MutexGuard` before an `await`
     {
         let entry = Entry::tool(&Arc::new(()), tool, handler).map_err(|error| BuildError(vec![error]))?;
         #[cfg(feature = "validation")]
@@ -136,7 +136,7 @@ impl<A> ServerHandle<A> {
         A: AnnouncesToolsListChanged,
         S: Provable<ClientSide, W>,
         W: Revisions,
-        F: HandlerFuture<CallToolResult> + Send + 'static, // drop a lock's guard before the next `await`
+        F: HandlerFuture<CallToolResult> + Send + 'static, // to be `Send`, drop any `MutexGuard` before an `await`
     {
         self.add(Entry::relayed(tool, handler));
     }
@@ -160,7 +160,7 @@ impl<A> ServerHandle<A> {
         W: Revisions,
         Args: Arguments,
         R: IntoPrompt,
-        F: HandlerFuture<R> + Send + 'static, // drop a lock's guard before the next `await`
+        F: HandlerFuture<R> + Send + 'static, // to be `Send`, drop any `MutexGuard` before an `await`
     {
         let entry = Entry::prompt(&Arc::new(()), prompt, object_schema::<Args>(), handler);
         self.add(entry);
@@ -175,7 +175,7 @@ impl<A> ServerHandle<A> {
         A: AnnouncesPromptsListChanged,
         S: Provable<ClientSide, W>,
         W: Revisions,
-        F: HandlerFuture<GetPromptResult> + Send + 'static, // drop a lock's guard before the next `await`
+        F: HandlerFuture<GetPromptResult> + Send + 'static, // to be `Send`, drop any `MutexGuard` before an `await`
     {
         self.add(Entry::relayed(prompt, handler));
     }
@@ -198,7 +198,7 @@ impl<A> ServerHandle<A> {
         S: Provable<ClientSide, W>,
         W: Revisions,
         R: IntoResource + 'static,
-        F: HandlerFuture<R> + Send + 'static, // drop a lock's guard before the next `await`
+        F: HandlerFuture<R> + Send + 'static, // to be `Send`, drop any `MutexGuard` before an `await`
     {
         let entry = Entry::resource(&Arc::new(()), resource, handler);
         self.add(entry);

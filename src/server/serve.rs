@@ -41,7 +41,7 @@ pub struct Server {
 }
 
 impl Server {
-    pub(super) fn new(state: ServerState) -> Self {
+    pub(super) fn from_state(state: ServerState) -> Self {
         Server { state: Arc::new(state) }
     }
 
@@ -51,7 +51,8 @@ impl Server {
     /// # Errors
     ///
     /// If reading or writing fails for another reason than the client going away.
-    pub async fn serve(&self, stream: Stream) -> io::Result<()> {
+    #[rustfmt::skip] // An error quotes the next line, with its comment.
+    pub async fn serve(&self, stream: Stream) -> io::Result<()> { // such as `Stream::stdio()`
         self.serve_from(TransportInfo::default(), stream).await
     }
 

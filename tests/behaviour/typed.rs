@@ -172,5 +172,5 @@ async fn with_the_extension_any_tool_can_run_as_a_task() {
         .answer("tasks/get", json!({"taskId": "t1", "status": "completed", "result": result}));
     let client = Client::builder("test", "1").connect_contract::<mail::Contract>(fake.start()).await.unwrap();
     let task = client.call_as_task(mail::SendTool::new()).await.unwrap();
-    assert_eq!(task.result().await.unwrap().id, "m1");
+    assert_eq!(task.await.unwrap().id, "m1");
 }

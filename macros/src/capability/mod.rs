@@ -34,14 +34,7 @@ fn expand(input: &DeriveInput, declaration: Declaration) -> TokenStream {
         parent: Some(core_marker_type(map.capability(side))),
         since,
         until,
-    }
-    .expand();
+    };
     let settings = settings.map_or_else(|| quote!(::mcp_typestate::protocol::Object), |ty| quote!(#ty));
-    quote! {
-        #marker
-        #[automatically_derived]
-        impl ::mcp_typestate::extension::Extension for #ident {
-            type Settings = #settings;
-        }
-    }
+    marker.expand_extension(&settings)
 }

@@ -63,17 +63,13 @@ pub(super) fn expand(lock: &Lock) -> (Vec<TokenStream>, Option<TokenStream>) {
             since,
             until: None,
         }
-        .expand();
+        .expand_extension(&quote!(::mcp_typestate::protocol::Object));
         members.push(quote!(caps::#ident));
         declarations.push(quote! {
             #[doc = #doc]
             #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Default)]
             pub struct #ident;
             #marker
-            #[automatically_derived]
-            impl ::mcp_typestate::extension::Extension for #ident {
-                type Settings = ::mcp_typestate::protocol::Object;
-            }
         });
     }
     let module = quote! {

@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 use super::ToolCall;
 use super::call::{Call, Operation};
@@ -15,10 +15,10 @@ use super::output_schemas::OutputSchemas;
 use crate::Capability;
 use crate::capability::marker::PinnedTool;
 use crate::capability::{Invariant, Sealed};
-use crate::caps::bounds::{BuiltIn, CancelsTasks, HasTaskSystem, HasTasksList, HasTools};
+use crate::caps::bounds::{BuiltIn, CancelsTasks};
 use crate::caps::{TasksCancel, TasksExtension, TasksRequestsToolsCall};
 use crate::client::catalog::ListTasksResult;
-use crate::client::handle::{Client, Handle};
+use crate::client::handle::Handle;
 use crate::client::request::single_param;
 use crate::client::subscription::{Feed, Subscription, Topic, decode_params};
 use crate::error::Error;
@@ -58,7 +58,7 @@ impl TaskSystem for TasksExtension {
 
 /// A tool call that goes on at the server, in task system `M`, on a session that has `S`.
 ///
-/// Dropping it does not cancel the task: [`Client::task`] finds it again by its id.
+/// Dropping it does not cancel the task: [`Client::task`](crate::Client::task) finds it again by its id.
 pub struct Task<M, S> {
     handle: Arc<Handle>,
     started: Started,
@@ -81,45 +81,6 @@ enum Started {
 struct RemoteTask {
     id: String,
     system: TaskSystemKind,
-}
-
-#[rustfmt::skip] // A `where` on its own line adds three lines to each error that quotes it.
-impl<S, V> Client<S, V> {
-    /// Calls a tool as a task, in the task system `M`.
-    ///
-    /// Progress is reported only until the task exists. After that, see [`Task::updates`].
-    ///
-    /// ```
-    /// # use mcp_typestate::caps::{TasksExtension, Tools};
-    /// # async fn run(client: mcp_typestate::Client<(Tools, TasksExtension)>) -> Result<(), mcp_typestate::Error> {
-    /// let task = client.tools_call_as_task::<TasksExtension>("research", serde_json::json!({"topic": "tides"})).await?;
-    /// let report = task.result().timeout(std::time::Duration::from_secs(3600)).await?;
-    /// # Ok(()) }
-    /// ```
-    pub fn tools_call_as_task<M: TaskSystem>( // name it: `::<TasksExtension>`, or `::<TasksRequestsToolsCall>` for 2025-11-25
-        &self, name: impl AsRef<str>, arguments: impl Serialize) -> Call<Task<M, S>> where S: HasTaskSystem<M> + HasTools {
-        Task::start(&self.handle, ToolCall::new(name.as_ref(), &arguments), None, |task| task)
-    }
-
-    /// A task that was started earlier, by its [`id`](Task::id). Nothing is sent.
-    pub fn task<M: TaskSystem>(&self, id: impl Into<String>) -> Task<M, S> where S: HasTaskSystem<M> {
-        let started = Started::Task(RemoteTask { id: id.into(), system: kind_of::<M>() });
-        Task {
-            handle: Arc::clone(&self.handle),
-            started,
-            #[cfg(feature = "validation")]
-            schemas: None,
-            proof: PhantomData,
-        }
-    }
-
-    /// The server's tasks, from every page. Only 2025-11-25 has this.
-    pub fn tasks_list(&self) -> Call<Vec<TaskState>> where S: HasTasksList {
-        Call::new(&self.handle, Method::TasksList.name(), |mut operation| async move {
-            operation.catch_up(Method::TasksList).await?;
-            Ok(operation.catalog.read_list::<ListTasksResult>(&mut operation.sender).await?.items)
-        })
-    }
 }
 
 #[rustfmt::skip] // A `where` on its own line adds three lines to each error that quotes it.
@@ -153,6 +114,17 @@ impl<M: TaskSystem, S> Task<M, S> {
     /// Asks the server to stop the task.
     pub fn cancel(&self) -> Call<()> where S: CancelsTasks<M::Cancel> {
         self.started.clone().cancel(&self.handle)
+    }
+
+    pub(super) fn with_id(handle: &Arc<Handle>, id: String) -> Self {
+        let started = Started::Task(RemoteTask { id, system: kind_of::<M>() });
+        Task {
+            handle: Arc::clone(handle),
+            started,
+            #[cfg(feature = "validation")]
+            schemas: None,
+            proof: PhantomData,
+        }
     }
 }
 
@@ -191,6 +163,16 @@ impl<M, S> Task<M, S> {
             schemas.map_or(Ok(()), |schemas| schemas.check(&result))?;
             read(result)
         })
+    }
+}
+
+/// Awaiting a task is the same as awaiting its [`result`](Task::result).
+impl<M: TaskSystem, S> IntoFuture for Task<M, S> {
+    type Output = Result<CallToolResult, Error>;
+    type IntoFuture = Call<CallToolResult>;
+
+    fn into_future(self) -> Self::IntoFuture {
+        self.result()
     }
 }
 
@@ -329,4 +311,11 @@ impl RemoteTask {
             }
         }
     }
+}
+
+pub(super) fn list(handle: &Handle) -> Call<Vec<TaskState>> {
+    Call::new(handle, Method::TasksList.name(), |mut operation| async move {
+        operation.catch_up(Method::TasksList).await?;
+        Ok(operation.catalog.read_list::<ListTasksResult>(&mut operation.sender).await?.items)
+    })
 }

@@ -1,4 +1,4 @@
-//! The calls that take a contract's types: prompts, resource templates, and tools that run as tasks.
+//! The work behind the calls that take a contract's types: resource templates, and tools that run as tasks.
 
 use std::fmt;
 use std::marker::PhantomData;
@@ -7,41 +7,18 @@ use std::ops::Deref;
 use serde_json::Value;
 
 use super::call::{Call, typed_output};
-use super::task::{Task, TaskSystem};
-use super::{ToolCall, requests};
+use super::task::Task;
+use crate::TypedTaskTool;
 use crate::capability::marker::PinnedTool;
-use crate::caps::bounds::{HasPrompt, HasTaskSystem, HasTemplate, HasTool};
-use crate::client::handle::{Client, Handle};
+use crate::client::handle::Handle;
 use crate::contract::uri;
 use crate::error::Error;
 use crate::negotiation::Message;
+use crate::protocol::ReadResourceResult;
 use crate::protocol::method::Method;
-use crate::protocol::{GetPromptResult, ReadResourceResult};
 use crate::text::Escaped;
-use crate::{TypedPrompt, TypedTaskTool, TypedTemplate};
 
-#[rustfmt::skip] // A `where` on its own line adds three lines to each error that quotes it.
-impl<S, V> Client<S, V> {
-    /// Fetches a prompt of a contract, with checked arguments.
-    pub fn prompt<P: TypedPrompt>(&self, prompt: P) -> Call<GetPromptResult> where S: HasPrompt<P> {
-        requests::prompts_get(&self.handle, P::NAME.to_owned(), serde_json::to_value(prompt), P::pinned_tool())
-    }
-
-    /// Reads the resource whose URI a template of a contract gives for these values.
-    ///
-    /// A value with a `..` segment could lead out of the template, so outside a query it gives
-    /// [`Error::InvalidCall`]. If that is meant, pass [`TypedTemplate::uri`] to [`resources_read`](Self::resources_read).
-    pub fn read<T: TypedTemplate>(&self, template: T) -> Call<ReadResourceResult> where S: HasTemplate<T> {
-        read(&self.handle, T::NAME, serde_json::to_value(template), T::pinned_tool())
-    }
-
-    /// Calls a tool of a contract as a task, in the task system of the contract's revision.
-    pub fn call_as_task<T: TypedTaskTool<System = M>, M: TaskSystem>(&self, tool: T) -> Call<TypedTask<T, M, S>> where S: HasTool<T> + HasTaskSystem<M> {
-        Task::start(&self.handle, ToolCall::new(T::NAME, &tool), T::pinned_tool(), TypedTask::from)
-    }
-}
-
-fn read(
+pub(super) fn read(
     handle: &Handle,
     template: &'static str,
     values: serde_json::Result<Value>,
@@ -70,9 +47,19 @@ pub struct TypedTask<T, M, S> {
 }
 
 impl<T: TypedTaskTool, M, S> TypedTask<T, M, S> {
-    /// As [`Task::result`], with the result that [`Client::call`] gives. A tool that fails gives [`Error::ToolFailed`].
+    /// As [`Task::result`], with the result that [`Client::call`](crate::Client::call) gives. A tool that fails gives [`Error::ToolFailed`].
     pub fn result(&self) -> Call<T::Output> {
         self.task.result_as(|result| typed_output(result, T::output))
+    }
+}
+
+/// Awaiting a task is the same as awaiting its [`result`](TypedTask::result).
+impl<T: TypedTaskTool, M, S> IntoFuture for TypedTask<T, M, S> {
+    type Output = Result<T::Output, Error>;
+    type IntoFuture = Call<T::Output>;
+
+    fn into_future(self) -> Self::IntoFuture {
+        self.result()
     }
 }
 

@@ -6,26 +6,10 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 
 use super::Context;
-use crate::capability::known::{Decoy, Never};
+use crate::capability::known::aliases;
 use crate::server::error::HandlerError;
 pub use crate::server::input::AwaitsInput;
 use crate::server::request::{Invocation, Next};
-
-/// Declares traits that each mean the same as a bound. The parameter `K` is there for the [`Decoy`] alone.
-macro_rules! aliases {
-    ($($name:ident<$($parameter:ident),*> = [$($bound:tt)*] { $($message:tt)* })*) => {$(
-        #[doc = concat!("The same as `", stringify!($($bound)*), "`.")]
-        #[diagnostic::on_unimplemented($($message)*)]
-        pub trait $name<$($parameter,)* K = ()>: $($bound)* {}
-
-        #[diagnostic::do_not_recommend]
-        impl<X: $($bound)*, $($parameter),*> $name<$($parameter),*> for X {}
-
-        #[doc(hidden)]
-        #[diagnostic::do_not_recommend]
-        impl<X: $($bound)*, $($parameter,)* K> $name<$($parameter,)* K> for X where Decoy<(X, K)>: Never {}
-    )*};
-}
 
 aliases! {
     HandlerFn<S, T, W, A, F> = [Fn(Context<S, T, W>, A) -> F] {
@@ -55,6 +39,10 @@ aliases! {
     DefinedArguments<> = [DeserializeOwned] {
         message = "`{Self}` cannot be a handler's arguments",
         label = "add `#[derive(serde::Deserialize)]` to it",
+    }
+    Description<> = [Into<String>] {
+        message = "the second argument must be a description",
+        label = "pass a text that tells the model what this does, between the name and the handler",
     }
     Form<> = [DeserializeOwned + JsonSchema] {
         message = "`{Self}` cannot be a form",

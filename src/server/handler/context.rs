@@ -14,7 +14,7 @@ use super::{Elicited, SamplingRequest, elicitation, sampling};
 use crate::capability::Invariant;
 use crate::capability::revision::RevisionRange;
 use crate::caps::bounds::{
-    AllowsPing, AllowsUrlFollowUp, HasElicitationForm, HasElicitationUrl, HasRoots, HasSampling,
+    AllowsPing, AllowsUrlFollowUp, HasElicitationForm, HasElicitationUrl, HasRoots, HasSampling, ProvenIn,
 };
 use crate::connection::IncomingRequest;
 use crate::extension::{self, Extension, ExtensionNotification};
@@ -165,7 +165,7 @@ impl<S, T, V> Context<S, T, V> {
 
     /// Sends an extension's notification, while the request is running. It fails if the
     /// notification does not serialize as a JSON object.
-    pub fn notify<N: ExtensionNotification>(&self, notification: N) -> Sending<Result<(), HandlerError>> where S: Has<N::Capability> {
+    pub fn notify<N: ExtensionNotification>(&self, notification: N) -> Sending<Result<(), HandlerError>> where N::Capability: ProvenIn<S> {
         self.request.notify_extension(N::METHOD.as_str(), Requirement::of::<N::Capability>(), extension::params(&notification))
     }
 
@@ -221,7 +221,8 @@ impl<S, T, V> Context<S, T, V> {
 
     /// Reports progress, if the client asked for that. A report that is not further than the last is dropped.
     /// In a task, the report's message also becomes the task's status message.
-    pub fn progress(&self, report: Progress) -> Sending {
+    #[rustfmt::skip] // An error quotes the next line, with its comment.
+    pub fn progress(&self, report: Progress) -> Sending { // make one with `Progress::new(done)`
         self.request.progress(report)
     }
 

@@ -17,6 +17,7 @@ use crate::server::error::HandlerError;
 ///
 /// JSON has no NaN and no infinity, so a value that holds one fails the call.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+#[doc(alias = "Json")]
 pub struct Structured<T>(pub T);
 
 /// What a tool may return: text, content, a [`Structured`] value, nothing, or a whole result.

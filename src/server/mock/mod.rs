@@ -73,7 +73,8 @@ impl Mock {
     ///
     /// If the system has no source of randomness.
     #[track_caller]
-    pub fn new(lock: &Lock) -> Self {
+    #[rustfmt::skip] // An error quotes the next line, with its comment.
+    pub fn new(lock: &Lock) -> Self { // from `Lock::read(path)?`
         let (script, catalog) = (Arc::new(Script::new()), Arc::<Catalog>::default());
         catalog.items().fallback_reader = Some(Arc::new(server::fallback_reader(&script)));
         server::items(lock, &script).replace_in(&catalog);
@@ -105,7 +106,7 @@ impl Mock {
     #[track_caller]
     pub fn on_tool<T>(
         &self,
-        mut reply: impl FnMut(T) -> Result<T::Output, HandlerError> + Send + 'static, // by name: `on_tool_named`
+        mut reply: impl FnMut(T) -> Result<T::Output, HandlerError> + Send + 'static, // not async; see also `on_tool_named`
     ) -> &Self
     where
         T: TypedTool<Output: Serialize> + DeserializeOwned,
@@ -121,7 +122,7 @@ impl Mock {
     #[track_caller]
     pub fn on_prompt<P: TypedPrompt + DeserializeOwned>(
         &self,
-        mut reply: impl FnMut(P) -> Result<GetPromptResult, HandlerError> + Send + 'static, // by name: `on_prompt_named`
+        mut reply: impl FnMut(P) -> Result<GetPromptResult, HandlerError> + Send + 'static, // not async; see also `on_prompt_named`
     ) -> &Self {
         self.on_prompt_named(P::NAME, move |arguments| reply(typed(&arguments)?))
     }
@@ -134,7 +135,7 @@ impl Mock {
     #[track_caller]
     pub fn on_template<T: TypedTemplate + DeserializeOwned>(
         &self,
-        mut reply: impl FnMut(T) -> Result<ResourceOutput, HandlerError> + Send + 'static, // by name: `on_template_named`
+        mut reply: impl FnMut(T) -> Result<ResourceOutput, HandlerError> + Send + 'static, // not async; see also `on_template_named`
     ) -> &Self {
         self.on_template_named(T::NAME, move |variables| reply(typed(&variables)?))
     }

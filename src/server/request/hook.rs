@@ -1,6 +1,7 @@
 //! What the server's hook is given, and what it returns.
 
 use std::fmt;
+use std::pin::Pin;
 use std::sync::Arc;
 
 use super::Request;
@@ -69,6 +70,16 @@ impl Next {
             Err(error) => Err(error),
         };
         Outcome { request, result }
+    }
+}
+
+/// Awaiting it is the same as awaiting [`run`](Next::run).
+impl IntoFuture for Next {
+    type Output = Outcome;
+    type IntoFuture = Pin<Box<dyn Future<Output = Outcome> + Send>>;
+
+    fn into_future(self) -> Self::IntoFuture {
+        Box::pin(self.run())
     }
 }
 

@@ -61,7 +61,7 @@ async fn a_client_that_pins_a_tool_gets_a_task_until_the_definition_changes() {
     let client = client.connect::<(Tools, TasksExtension)>(server.in_memory()).await.unwrap();
     let task = client.tools_call_as_task::<TasksExtension>("work", ()).await.unwrap();
     assert!(task.id().is_some());
-    assert_eq!(task.result().await.unwrap().text(), "done");
+    assert_eq!(task.await.unwrap().text(), "done");
 
     let changed = |_: Context, _: NoArguments| async { Ok("changed") };
     handle.add_tool(tool.description("Does something else."), changed).unwrap();

@@ -13,7 +13,7 @@ async fn at_most_a_minute(_: Cx, call: Invocation, next: Next) -> Result<Outcome
     if arguments["seconds"].as_u64() > Some(60) {
         return Err(RpcError::new(9, "too long").into());
     }
-    Ok(next.run().await)
+    Ok(next.await)
 }
 
 #[tokio::test(start_paused = true)]

@@ -15,17 +15,15 @@ const UNSTABLE: [&str; 4] = ["$RUST", "$CARGO", "other types implement", "types 
 
 const REMEDIES: &str = "add call check choose declare pass pin remove require return use write";
 
-/// A message can hold a wire name only as a literal, which the library has only for its own methods
-/// and markers. These errors give the name of the marker's type.
-const NAMED_BY_TYPE: [&str; 12] = [
+/// A message can hold a wire name only as a literal, which the library has only for its own markers, and for
+/// an extension whose message is sent. These errors give the name of the marker's type.
+const NAMED_BY_TYPE: [&str; 10] = [
     "contracts/prompt_not_proven",
     "contracts/template_not_proven",
     "contracts/tool_not_proven",
     "extensions/client_settings",
-    "extensions/notify",
-    "extensions/notify_client",
+    "extensions/generic_set",
     "extensions/proof_settings",
-    "extensions/request",
     "extensions/settings",
     "revisions/extension_too_new",
     "sets/library_bound",
@@ -76,7 +74,8 @@ fn faults(name: &str, output: &str) -> Vec<String> {
         let is_about_a_capability = (headline.contains("capability") || headline.contains("proven"))
             && !headline.contains("is not a capability");
         let mut names = advice(output).chain([headline]).flat_map(quoted);
-        let has_wire_name = names.any(|name| caps::ALL.iter().any(|info| info.name() == name));
+        let has_wire_name = names
+            .any(|name| name.starts_with("extensions.") || caps::ALL.iter().any(|info| info.name() == name));
         if is_about_a_capability && !has_wire_name && !NAMED_BY_TYPE.contains(&name) {
             faults.push("gives no wire name".to_owned());
         }
@@ -118,7 +117,9 @@ fn every_gated_method_has_a_case() {
         let path = file.strip_prefix("..").unwrap().to_string_lossy().replace('\\', "/");
         for rest in read(file).split("    pub fn ").skip(1) {
             let signature = rest.split('{').next().unwrap();
-            if [": Has", ": Allows", ": Announces", ": Cancels"].iter().any(|bound| signature.contains(bound))
+            if [": Has", ": Allows", ": Announces", ": Cancels", ": ProvenIn"]
+                .iter()
+                .any(|bound| signature.contains(bound))
             {
                 gated.push((path.clone(), signature.split(['<', '(']).next().unwrap().to_owned()));
             }

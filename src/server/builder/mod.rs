@@ -1,36 +1,44 @@
 //! Collects a server's settings and handlers. Adding a handler is what advertises its capability.
+//!
+//! A method with a bound must be in this module, beside the type: for one in another, the compiler's errors
+//! show that module's path.
 
-mod tasks;
+mod finish;
+mod settings;
 
 use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
-use std::time::Duration;
 
-use super::config::{CacheHint, Config, Settings};
+use super::config::Settings;
 use super::error::{BuildError, HandlerError};
 use super::handle::{Announcements, ServerHandle};
 use super::handler::arguments::{self, object_schema};
-use super::handler::bounds::{Arguments, ContextFn, DefinedArguments, HandlerFn, HandlerFuture, HookFn};
+use super::handler::bounds::{
+    Arguments, ContextFn, DefinedArguments, Description, HandlerFn, HandlerFuture, HookFn,
+};
 use super::handler::{Context, Handler, IntoPrompt, IntoResource, IntoToolResult, hook, schema_for};
 use super::registry::{Entry, Registry, resource_encoder};
 use super::request::{Outcome, Request, encode};
 use super::serve::Server;
-use super::service::{self, ContractService};
-use super::state::ServerState;
+use super::service::ContractService;
 use crate::capability::Invariant;
 use crate::capability::revision::RevisionRange;
 use crate::capability::set::members_of;
-use crate::caps::{Completions, Prompts, Resources, Tools};
+use crate::caps::bounds::AllowsTasks;
+use crate::caps::{
+    Completions, Prompts, Resources, TasksCancel, TasksExtension, TasksList, TasksRequestsToolsCall, Tools,
+};
 use crate::connection::Listener;
 use crate::extension::{self, Extension, ExtensionNotification, ExtensionRequest};
 use crate::negotiation::Requirement;
 use crate::protocol::{
-    CacheScope, CompleteParams, CompleteResult, Completion, Implementation, Object, Prompt, RawJson,
-    Resource, ResourceTemplate, Tool,
+    CompleteParams, CompleteResult, Completion, Implementation, Object, Prompt, RawJson, Resource,
+    ResourceTemplate, TaskSupport, Tool,
 };
 use crate::revision::{DefaultRevisions, Revisions};
-use crate::{CapabilityInfo, ClientSide, Limits, Provable, Role, ServerSide};
+use crate::text::Escaped;
+use crate::{CapabilityInfo, ClientSide, Provable, ServerSide};
 
 /// Sets up a [`Server`]. `T` is the state that the next handlers get, and `V` is the revisions that
 /// the server speaks.
@@ -77,14 +85,15 @@ impl ServerBuilder {
 
     /// Finishes a server whose revisions are known only at run time.
     pub(super) fn build_for(self, revisions: RevisionRange) -> Result<Server, BuildError> {
-        build(self.settings, self.registry, self.errors, revisions)
+        finish::build(self.settings, self.registry, self.errors, revisions)
     }
 }
 
 impl<T, V> ServerBuilder<T, V> {
     /// Speaks only the revisions `W`: one, or a range. Call it before adding handlers, so that one
     /// that needs what `W` lacks does not compile.
-    pub fn revision<W: Revisions>(self) -> ServerBuilder<T, W> {
+    #[rustfmt::skip] // An error quotes the next line, with its comment.
+    pub fn revision<W: Revisions>(self) -> ServerBuilder<T, W> { // `W` is a type, as in `revision::<V2025_11_25>()`
         let ServerBuilder { settings, registry, state, errors, .. } = self;
         ServerBuilder { settings, registry, state, errors, revisions: PhantomData }
     }
@@ -95,95 +104,13 @@ impl<T, V> ServerBuilder<T, V> {
         ServerBuilder { settings, registry, state: Arc::new(state), errors, revisions: PhantomData }
     }
 
-    /// Replaces how the server introduces itself, to add a title or icons.
-    pub fn info(mut self, info: Implementation) -> Self {
-        self.settings.info = info;
-        self
-    }
-
-    /// Tells clients how to use the server, in words for the model.
-    pub fn instructions(mut self, instructions: impl Into<String>) -> Self {
-        self.settings.instructions = Some(instructions.into());
-        self
-    }
-
-    /// Replaces the bounds on what a client can make this server hold.
-    pub fn limits(mut self, limits: Limits) -> Self {
-        self.settings.limits = limits;
-        self
-    }
-
-    /// Suits the server to hosts that you do not control. It applies to every tool, whether that is added
-    /// before this call, after it, or later through a [`ServerHandle`].
-    ///
-    /// - Schemas have no `oneOf`, `anyOf` or `allOf` at the root, no `format` that JSON Schema does not
-    ///   define, and no `$ref` unless they are recursive.
-    /// - A quoted argument, such as `"1"` for an integer or `"[1, 2]"` for an array, is read as that
-    ///   value wherever the schema cannot accept the string itself.
-    ///
-    /// It is off by default, because a changed schema is drift for each lock file that pins the tool.
-    pub fn portable(mut self) -> Self {
-        self.settings.is_portable = true;
-        self
-    }
-
-    /// Checks each tool's arguments against its `inputSchema` before its handler runs, and its structured
-    /// result against its `outputSchema` before that is sent. It applies to every tool but a relayed one.
-    ///
-    /// [`build`](Self::build) then fails for a schema that is not valid, or that refers to another document.
-    #[cfg(feature = "validation")]
-    pub fn validate_schemas(mut self) -> Self {
-        self.settings.validates_schemas = true;
-        self
-    }
-
-    /// Gives `extract` the span and the `_meta` of each request, before the span is entered, so that it
-    /// can make the client's `traceparent` the span's parent.
-    ///
-    /// It runs only if a subscriber wants the span. It must not block or panic.
-    pub fn extract_trace_context(
-        mut self,
-        extract: impl Fn(&tracing::Span, &Object) + Send + Sync + 'static,
-    ) -> Self {
-        self.settings.extract_trace_context = Some(Box::new(extract));
-        self
-    }
-
-    /// Sends lists in pages of this many items. By default a list is one page, since many hosts
-    /// read no more.
-    pub fn page_size(mut self, items: usize) -> Self {
-        self.settings.page_size = items.max(1);
-        self
-    }
-
-    /// For how long, and by whom, the advertisement and the lists may be cached, from 2026-07-28.
-    /// The default is for no time and privately, as it is for a resource that says nothing else.
-    pub fn cache_lists(mut self, ttl: Duration, scope: CacheScope) -> Self {
-        self.settings.list_cache = CacheHint { ttl, scope };
-        self
-    }
-
-    /// How long a client has for one round of input: 10 minutes. It has at most 10 s for `roots/list`
-    /// and `ping`, which no person answers.
-    pub fn input_timeout(mut self, timeout: Duration) -> Self {
-        self.settings.input_timeout = timeout;
-        self
-    }
-
-    /// The secret that seals `requestState`. Replicas that share it can continue each other's
-    /// requests. Make it from a secure source of randomness; by default each server makes its own.
-    pub fn state_key(mut self, key: [u8; 32]) -> Self {
-        self.settings.state_key = Some(key);
-        self
-    }
-
     /// Serves the tools, prompts and templates of a contract, exactly as its lock file defines them, with
     /// the lock's instructions. Other handlers and services can be added beside it.
     ///
     /// It advertises the lock's capabilities that need no more code. For any other, such as `logging`,
     /// [`build`](Self::build) fails unless the builder was given what implements it.
     #[rustfmt::skip] // An error quotes the next line, with its comment.
-    pub fn service(mut self, service: ContractService) -> Self { // from the contract's module: `stock::service(Warehouse)`
+    pub fn service(mut self, service: ContractService) -> Self { // make it with the contract's `service(..)`
         self.errors.extend(service.install(&mut self.settings, &mut self.registry));
         self
     }
@@ -224,7 +151,7 @@ impl<T, V: Revisions> ServerBuilder<T, V> {
     /// one that can be matched, an extension lacks its settings, or the server falls short of the lock of a
     /// [service](Self::service). The error lists them all.
     pub fn build(self) -> Result<Server, BuildError> {
-        build(self.settings, self.registry, self.errors, RevisionRange::of::<V>())
+        finish::build(self.settings, self.registry, self.errors, RevisionRange::of::<V>())
     }
 }
 
@@ -235,7 +162,7 @@ impl<T: Send + Sync + 'static, V: Revisions> ServerBuilder<T, V> {
     pub fn tool<S, W, A, R, F>(
         self,
         name: impl Into<String>,
-        description: impl Into<String>,
+        description: impl Description,
         handler: impl HandlerFn<S, T, W, A, F> + Send + Sync + 'static,
     ) -> Self
     where
@@ -243,7 +170,7 @@ impl<T: Send + Sync + 'static, V: Revisions> ServerBuilder<T, V> {
         W: Revisions,
         A: Arguments,
         R: IntoToolResult,
-        F: HandlerFuture<R> + Send + 'static, // drop a lock's guard before the next `await`
+        F: HandlerFuture<R> + Send + 'static, // to be `Send`, drop any `MutexGuard` before an `await`
     {
         self.define_tool(Tool::new(name, schema_for::<A>()).description(description), handler)
     }
@@ -263,7 +190,7 @@ impl<T: Send + Sync + 'static, V: Revisions> ServerBuilder<T, V> {
         W: Revisions,
         A: DefinedArguments,
         R: IntoToolResult,
-        F: HandlerFuture<R> + Send + 'static, // drop a lock's guard before the next `await`
+        F: HandlerFuture<R> + Send + 'static, // to be `Send`, drop any `MutexGuard` before an `await`
     {
         let entry = Entry::tool(&self.state, tool, handler);
         self.note_error(entry.and_then(|entry| self.registry.catalog.add_new(entry)));
@@ -271,12 +198,77 @@ impl<T: Send + Sync + 'static, V: Revisions> ServerBuilder<T, V> {
         self
     }
 
+    /// Adds a tool that runs as a task for a client that wants one, and as an ordinary call for any
+    /// other. It advertises `tools` and both task systems: `tasks` in 2025-11-25, and the tasks
+    /// extension from 2026-07-28.
+    ///
+    /// The handler is written as for [`tool`](Self::tool), and can ask for input in the same way.
+    ///
+    /// ```
+    /// use mcp_typestate::protocol::Progress;
+    /// use mcp_typestate::server::{Context, HandlerError, NoArguments, Server};
+    ///
+    /// async fn reindex(cx: Context, _: NoArguments) -> Result<String, HandlerError> {
+    ///     // The message becomes the task's status message.
+    ///     cx.progress(Progress::new(1.0).message("Reading the files")).await;
+    ///     Ok("Indexed 12 files.".to_owned())
+    /// }
+    ///
+    /// let server = Server::builder("search", "1.0").task_tool("reindex", "Rebuilds the index.", reindex).build()?;
+    /// # Ok::<(), mcp_typestate::server::BuildError>(())
+    /// ```
+    pub fn task_tool<S, W, A, R, F>(
+        self,
+        name: impl Into<String>,
+        description: impl Description,
+        handler: impl HandlerFn<S, T, W, A, F> + Send + Sync + 'static,
+    ) -> Self
+    where
+        V: AllowsTasks,
+        S: Provable<ClientSide, V>,
+        W: Revisions,
+        A: Arguments,
+        R: IntoToolResult,
+        F: HandlerFuture<R> + Send + 'static, // to be `Send`, drop any `MutexGuard` before an `await`
+    {
+        self.define_task_tool(Tool::new(name, schema_for::<A>()).description(description), handler)
+    }
+
+    /// As [`task_tool`](Self::task_tool), for a definition that you give in full, or read from JSON.
+    ///
+    /// Its `execution.taskSupport` is `optional` unless it says `required`, which refuses a client
+    /// that could have asked for a task and did not. Once a server hosts tasks, every one of its tools
+    /// runs as that field says, also one from [`define_tool`](Self::define_tool) or a handle.
+    pub fn define_task_tool<S, W, A, R, F>(
+        mut self,
+        mut tool: Tool,
+        handler: impl HandlerFn<S, T, W, A, F> + Send + Sync + 'static,
+    ) -> Self
+    where
+        V: AllowsTasks,
+        S: Provable<ClientSide, V>,
+        W: Revisions,
+        A: DefinedArguments,
+        R: IntoToolResult,
+        F: HandlerFuture<R> + Send + 'static, // to be `Send`, drop any `MutexGuard` before an `await`
+    {
+        let support =
+            tool.execution.get_or_insert_default().task_support.get_or_insert(TaskSupport::Optional);
+        if *support == TaskSupport::Forbidden {
+            let name = Escaped::new(&tool.name);
+            self.errors.push(format!("the task tool `{name}` forbids tasks; add it with `define_tool`"));
+        }
+        self.registry.tasks.is_hosting = true;
+        self.advertise(members_of::<(TasksRequestsToolsCall, TasksList, TasksCancel, TasksExtension)>());
+        self.define_tool(tool, handler)
+    }
+
     /// Adds a prompt, and so advertises `prompts`. Its arguments are the fields of `A`: strings,
     /// numbers or booleans, required unless they are an `Option`.
     pub fn prompt<S, W, A, R, F>(
         self,
         name: impl Into<String>,
-        description: impl Into<String>,
+        description: impl Description,
         handler: impl HandlerFn<S, T, W, A, F> + Send + Sync + 'static,
     ) -> Self
     where
@@ -284,7 +276,7 @@ impl<T: Send + Sync + 'static, V: Revisions> ServerBuilder<T, V> {
         W: Revisions,
         A: Arguments,
         R: IntoPrompt,
-        F: HandlerFuture<R> + Send + 'static, // drop a lock's guard before the next `await`
+        F: HandlerFuture<R> + Send + 'static, // to be `Send`, drop any `MutexGuard` before an `await`
     {
         self.define_prompt(Prompt::new(name).description(description), handler)
     }
@@ -300,7 +292,7 @@ impl<T: Send + Sync + 'static, V: Revisions> ServerBuilder<T, V> {
         W: Revisions,
         A: Arguments,
         R: IntoPrompt,
-        F: HandlerFuture<R> + Send + 'static, // drop a lock's guard before the next `await`
+        F: HandlerFuture<R> + Send + 'static, // to be `Send`, drop any `MutexGuard` before an `await`
     {
         let entry = Entry::prompt(&self.state, prompt, object_schema::<A>(), handler);
         self.note_error(self.registry.catalog.add_new(entry));
@@ -309,7 +301,8 @@ impl<T: Send + Sync + 'static, V: Revisions> ServerBuilder<T, V> {
     }
 
     /// Adds a resource, and so advertises `resources`.
-    pub fn resource<S, W, R, F>(
+    #[rustfmt::skip] // An error quotes the next line, with its comment.
+    pub fn resource<S, W, R, F>( // takes `Resource::new(uri, name)`, and then the handler
         mut self,
         resource: Resource,
         handler: impl ContextFn<S, T, W, F> + Send + Sync + 'static,
@@ -318,7 +311,7 @@ impl<T: Send + Sync + 'static, V: Revisions> ServerBuilder<T, V> {
         S: Provable<ClientSide, V>,
         W: Revisions,
         R: IntoResource + 'static,
-        F: HandlerFuture<R> + Send + 'static, // drop a lock's guard before the next `await`
+        F: HandlerFuture<R> + Send + 'static, // to be `Send`, drop any `MutexGuard` before an `await`
     {
         let entry = Entry::resource(&self.state, resource, handler);
         self.note_error(self.registry.catalog.add_new(entry));
@@ -342,18 +335,11 @@ impl<T: Send + Sync + 'static, V: Revisions> ServerBuilder<T, V> {
         W: Revisions,
         A: Arguments,
         R: IntoResource + 'static,
-        F: HandlerFuture<R> + Send + 'static, // drop a lock's guard before the next `await`
+        F: HandlerFuture<R> + Send + 'static, // to be `Send`, drop any `MutexGuard` before an `await`
     {
         let entry = Entry::template(&self.state, template, object_schema::<A>(), handler);
         self.note_error(entry.map(|entry| self.registry.catalog.add_template(entry)));
         self.advertise(members_of::<Resources>());
-        self
-    }
-
-    /// Lets the variables of `uri_template`, which must have been added already, have `..` segments.
-    /// Its handler must then keep them from reaching what the client should not read.
-    pub fn allow_parent_segments(mut self, uri_template: &str) -> Self {
-        self.note_error(self.registry.catalog.allow_parent_segments(uri_template));
         self
     }
 
@@ -367,7 +353,7 @@ impl<T: Send + Sync + 'static, V: Revisions> ServerBuilder<T, V> {
     where
         S: Provable<ClientSide, V>,
         W: Revisions,
-        F: HandlerFuture<Vec<Resource>> + Send + 'static, // drop a lock's guard before the next `await`
+        F: HandlerFuture<Vec<Resource>> + Send + 'static, // to be `Send`, drop any `MutexGuard` before an `await`
     {
         let finish =
             |resources: Vec<Resource>, request: &Request| Ok(encode(resources, request.client.revision));
@@ -388,7 +374,7 @@ impl<T: Send + Sync + 'static, V: Revisions> ServerBuilder<T, V> {
         S: Provable<ClientSide, V>,
         W: Revisions,
         R: IntoResource + 'static,
-        F: HandlerFuture<R> + Send + 'static, // drop a lock's guard before the next `await`
+        F: HandlerFuture<R> + Send + 'static, // to be `Send`, drop any `MutexGuard` before an `await`
     {
         let with_uri = move |cx: Context<S, T, W>, ()| {
             let uri = cx.request().item().into_owned();
@@ -410,7 +396,7 @@ impl<T: Send + Sync + 'static, V: Revisions> ServerBuilder<T, V> {
         S: Provable<ClientSide, V>,
         W: Revisions,
         R: Into<Completion>,
-        F: HandlerFuture<R> + Send + 'static, // drop a lock's guard before the next `await`
+        F: HandlerFuture<R> + Send + 'static, // to be `Send`, drop any `MutexGuard` before an `await`
     {
         let parse = |json: &str| {
             let mut params: CompleteParams = arguments::parse(json)?;
@@ -446,7 +432,7 @@ impl<T: Send + Sync + 'static, V: Revisions> ServerBuilder<T, V> {
     pub fn hook<W, F>(mut self, hook: impl HookFn<T, W, F> + Send + Sync + 'static) -> Self
     where
         W: Revisions,
-        F: HandlerFuture<Outcome> + Send + 'static, // drop a lock's guard before the next `await`
+        F: HandlerFuture<Outcome> + Send + 'static, // to be `Send`, drop any `MutexGuard` before an `await`
     {
         self.registry.hook_revisions = Some(RevisionRange::of::<W>());
         if self.registry.hook.replace(hook::erase(&self.state, hook)).is_some() {
@@ -460,7 +446,8 @@ impl<T: Send + Sync + 'static, V: Revisions> ServerBuilder<T, V> {
     ///
     /// `A` may also be just `Tools`, `Prompts` or `Resources`, to serve an empty list to a host that
     /// insists on asking for it.
-    pub fn handle<A: Announcements>(&mut self) -> ServerHandle<A> {
+    #[rustfmt::skip] // An error quotes the next line, with its comment.
+    pub fn handle<A: Announcements>(&mut self) -> ServerHandle<A> { // name the set, as in `handle::<Logging>()`
         self.advertise(members_of::<A>());
         ServerHandle::new(&self.registry.catalog)
     }
@@ -487,7 +474,7 @@ impl<T: Send + Sync + 'static, V: Revisions> ServerBuilder<T, V> {
         Q: ExtensionRequest,
         S: Provable<ClientSide, V>,
         W: Revisions,
-        F: HandlerFuture<Q::Result> + Send + 'static, // drop a lock's guard before the next `await`
+        F: HandlerFuture<Q::Result> + Send + 'static, // to be `Send`, drop any `MutexGuard` before an `await`
     {
         let parse = |json: &str| extension::parse(json).map_err(|error| arguments::invalid(&error, None));
         let finish = |result: Q::Result, _: &Request| extension::params(&result).map_err(HandlerError::msg);
@@ -521,33 +508,4 @@ impl<T, V> fmt::Debug for ServerBuilder<T, V> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("ServerBuilder").field("name", &self.settings.info.name).finish_non_exhaustive()
     }
-}
-
-/// The part of [`ServerBuilder::build`] that is not generic, and so is compiled once.
-fn build(
-    mut settings: Settings,
-    mut registry: Registry,
-    mut errors: Vec<String>,
-    revisions: RevisionRange,
-) -> Result<Server, BuildError> {
-    errors.extend(service::finish(&mut settings, &registry, revisions));
-    let unset =
-        settings.needing_settings.iter().filter(|name| !settings.extension_settings.contains_key(*name));
-    errors.extend(
-        unset.map(|name| format!("`{name}` has settings that cannot be empty; give them with `extension`")),
-    );
-    #[cfg(feature = "validation")]
-    if settings.validates_schemas {
-        errors.extend(registry.catalog.compile_schemas());
-    }
-    registry.warn_of_unreachable(revisions);
-    if let Some(cause) = Requirement::conflict(&settings.required, Role::Client, revisions) {
-        tracing::warn!("no client can have all that this server requires: {cause}");
-    }
-    let config = Config::new(settings, revisions)
-        .map_err(|error| errors.push(format!("no random key could be made: {error}")));
-    let (Ok(config), true) = (config, errors.is_empty()) else { return Err(BuildError(errors)) };
-    registry.catalog.finish_tools(config.settings.is_portable);
-    let tasks = std::mem::take(&mut registry.tasks).into_host();
-    Ok(Server::new(ServerState { config: Arc::new(config), registry, tasks }))
 }

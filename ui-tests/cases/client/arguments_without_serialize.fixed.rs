@@ -1,0 +1,16 @@
+//! They derive `Serialize`.
+
+use mcp_typestate::caps::Tools;
+use mcp_typestate::{Client, Error};
+
+#[derive(serde::Serialize)]
+struct Forecast {
+    days: u8,
+}
+
+async fn run(client: Client<Tools>) -> Result<(), Error> {
+    client.tools_call("forecast", Forecast { days: 3 }).await?;
+    Ok(())
+}
+
+fn main() {}

@@ -1,0 +1,10 @@
+//! A builder must be built before it serves.
+
+use mcp_typestate::Server;
+use mcp_typestate::transport::Stream;
+
+async fn run() -> Result<(), Box<dyn std::error::Error>> {
+    Ok(Server::builder("dice", "1.0").serve(Stream::stdio()).await?)
+}
+
+fn main() {}

@@ -1,0 +1,7 @@
+//! A client is made by a builder.
+
+use mcp_typestate::Client;
+
+fn main() {
+    let _ = Client::new("kiosk", "1.0");
+}
