@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 use super::report::{Location, Report, Sides, changed_fields};
-use super::schema::{self, Role};
-use super::{Kind, Verdict};
+#[cfg(any(feature = "contract", feature = "validation"))]
+use super::schema::compare as compare_schemas;
+use super::{Kind, Role, Verdict};
 
 /// Each hint of a tool, with its default. Every default is the dangerous value.
 const HINTS: [(&str, bool); 4] =
@@ -29,7 +30,7 @@ pub(super) fn compare(kind: Kind, approved: &Value, live: &Value, report: &mut R
             (Kind::Tool, "inputSchema", _) => {
                 let no_arguments = serde_json::json!({"type": "object"});
                 let (before, after) = (sides.0.unwrap_or(&no_arguments), sides.1.unwrap_or(&no_arguments));
-                schema::compare(Role::Arguments, at, before, after, report);
+                compare_schemas(Role::Arguments, at, before, after, report);
             }
             (Kind::Tool, "outputSchema", (None, _)) => {
                 report.add(at, sides, "output-schema-added", Verdict::Compatible);
@@ -37,7 +38,7 @@ pub(super) fn compare(kind: Kind, approved: &Value, live: &Value, report: &mut R
             (Kind::Tool, "outputSchema", (_, None)) => {
                 report.add(at, sides, "output-schema-removed", Verdict::Breaking);
             }
-            (Kind::Tool, "outputSchema", _) => schema::compare(Role::Result, at, before, after, report),
+            (Kind::Tool, "outputSchema", _) => compare_schemas(Role::Result, at, before, after, report),
             (Kind::Tool, "annotations", _) if are_objects => tool_annotations(at, before, after, report),
             (Kind::Tool, "execution", _) if are_objects => execution(at, before, after, report),
             (Kind::Prompt, "arguments", _) => prompt_arguments(at, sides, report),
@@ -52,6 +53,13 @@ pub(super) fn compare(kind: Kind, approved: &Value, live: &Value, report: &mut R
             }
             _ => report.unknown_field(at, sides),
         }
+    }
+}
+
+#[cfg(not(any(feature = "contract", feature = "validation")))]
+fn compare_schemas(_: Role, at: &Location, approved: &Value, live: &Value, report: &mut Report) {
+    if approved != live {
+        report.each_leaf(at, (Some(approved), Some(live)), super::NOT_JUDGED, Verdict::Unknown);
     }
 }
 

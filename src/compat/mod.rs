@@ -6,6 +6,7 @@ mod budget;
 mod definition;
 mod difference;
 mod report;
+#[cfg(any(feature = "contract", feature = "validation"))]
 mod schema;
 #[cfg(test)]
 mod tests;
@@ -14,8 +15,21 @@ mod verdict;
 use serde_json::Value;
 
 pub use difference::Difference;
+#[cfg(feature = "validation")]
 pub(crate) use schema::undeclared_key;
 pub use verdict::{Accept, Verdict};
+
+/// Whether this build can judge a change of a JSON Schema. That code is large, so a program with only the
+/// typed client does not compile it. There each change of a schema is `unknown`, by the rule [`NOT_JUDGED`].
+pub(crate) const JUDGES_SCHEMAS: bool = cfg!(any(feature = "contract", feature = "validation"));
+pub(crate) const NOT_JUDGED: &str = "schema-not-judged";
+
+/// What a schema describes. Arguments may widen, and a result may narrow.
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    Arguments,
+    Result,
+}
 
 /// What a definition defines.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

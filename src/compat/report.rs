@@ -91,15 +91,26 @@ impl Report {
 
     /// Reports each leaf that differs in a field that we do not understand.
     pub(super) fn unknown_field(&mut self, at: &Location, sides: Sides<'_>) {
+        self.each_leaf(at, sides, "unknown-field-changed", Verdict::Sensitive);
+    }
+
+    /// Reports each leaf that differs, all under one rule.
+    pub(super) fn each_leaf(
+        &mut self,
+        at: &Location,
+        sides: Sides<'_>,
+        rule: &'static str,
+        verdict: Verdict,
+    ) {
         match sides {
             (Some(before @ Value::Object(_)), Some(after @ Value::Object(_)))
                 if at.pointer.len() <= MAX_SPLIT_PATH_BYTES =>
             {
                 for (key, sides) in changed_fields(before, after) {
-                    self.unknown_field(&at.join(key), sides);
+                    self.each_leaf(&at.join(key), sides, rule, verdict);
                 }
             }
-            _ => _ = self.add(at, sides, "unknown-field-changed", Verdict::Sensitive),
+            _ => _ = self.add(at, sides, rule, verdict),
         }
     }
 

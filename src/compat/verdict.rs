@@ -35,7 +35,7 @@ pub enum Accept {
     /// No change of meaning.
     #[default]
     Exact,
-    /// Changes whose verdict is [`Wording`](Verdict::Wording).
+    /// Changes whose verdict is [`Wording`](Verdict::Wording). This needs the feature `contract` or `validation`.
     Wording,
     /// Those, and [`Compatible`](Verdict::Compatible) ones. Each call is then checked against the
     /// approved schema, which needs the feature `validation`.

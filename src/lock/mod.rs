@@ -9,6 +9,7 @@ mod exemptions;
 #[cfg(feature = "contract")]
 mod file;
 mod format;
+#[cfg(any(feature = "contract", feature = "validation"))]
 mod order;
 mod policy;
 mod project;

@@ -4,8 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use mcp_typestate_common::lock::Additions;
 
+use super::Lock;
+#[cfg(any(feature = "contract", feature = "validation"))]
+use super::order::keep_order;
 use super::sections::ADDED_KINDS;
-use super::{Lock, order};
 use crate::Role;
 use crate::capability::path::{is_extension, revisions};
 use crate::negotiation::{ItemKind, Record};
@@ -41,7 +43,8 @@ impl Lock {
     /// except for a capability that the revision does not have, and for an extension that the server
     /// does not offer in the handshake to which the lock moves.
     ///
-    /// A changed tool's required arguments keep their order, and so do those of a generated `new`.
+    /// A changed tool's required arguments keep their order, and so do those of a generated `new`. That needs
+    /// the feature `contract` or `validation`; without them the server's order is taken, and a warning is logged.
     ///
     /// The record of a `Client::survey` upgrades a lock of version 1. That lock restricted no prompt,
     /// template or instructions, so those on offer are approved, as in a [new](Self::new) lock.
@@ -115,7 +118,7 @@ impl Lock {
         };
         let definition = match self.section(kind).and_then(|(approved, _)| approved.get(name)) {
             Some(old) if is_as_good(old) => return,
-            Some(old) => order::keep_order(name, old, live),
+            Some(old) => keep_order(name, old, live),
             None => live.clone(),
         };
         if let Some((approved, declined)) = self.section_mut(kind) {
@@ -162,4 +165,15 @@ impl Lock {
             declined.extend(record.listed.names(kind).filter(|name| !approved.contains_key(*name)).cloned());
         }
     }
+}
+
+/// A build that cannot judge schemas would take a reordered one for a change, so it pins the server's order.
+#[cfg(not(any(feature = "contract", feature = "validation")))]
+fn keep_order(name: &str, _approved: &Definition, live: &Definition) -> Definition {
+    tracing::warn!(
+        "the required arguments of `{}` now have the server's order; review each call of a `new` that was \
+         generated for it, or turn on the feature `contract` of mcp-typestate, which keeps the approved order",
+        crate::text::Escaped::new(name)
+    );
+    live.clone()
 }

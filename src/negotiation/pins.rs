@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::{AcceptedChange, ItemKind, Reason, Record, Refusal};
 use crate::Policy;
+use crate::compat::NOT_JUDGED;
 use crate::policy::{ArgumentRules, Definition, Difference, Listable, Verdict};
 
 /// The definitions to which one handle holds one item: one for each policy that pins it, and that
@@ -66,6 +67,11 @@ impl<'a> Pins<'a> {
         let found = found.ok_or_else(refusal)?;
         let refusal = || Refusal { differences: found.to_vec(), ..refusal() };
         if !policy.accepts(self.kind, self.name, &found) {
+            if found.iter().any(|found| found.rule == NOT_JUDGED) {
+                return Err(refusal().because(
+                    "judging a change of a schema needs the feature `contract` or `validation` of mcp-typestate",
+                ));
+            }
             return Err(refusal());
         }
         if found.iter().any(|found| found.verdict == Verdict::Compatible)

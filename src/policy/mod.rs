@@ -26,6 +26,7 @@ pub use crate::compat::{Accept, Difference, Verdict};
 
 use crate::Role;
 use crate::capability::path;
+use crate::compat::JUDGES_SCHEMAS;
 use crate::protocol::{CompleteParams, Reference, Tool};
 use crate::revision::Revision;
 use crate::text::Escaped;
@@ -398,6 +399,12 @@ impl Policy {
             errors.push(
                 "it accepts `compatible` changes, so each call must be checked against the approved schema; turn on \
                  the feature `validation` of mcp-typestate, or accept only `wording`"
+                    .to_owned(),
+            );
+        } else if self.accepts_changes() && !JUDGES_SCHEMAS {
+            errors.push(
+                "it accepts `wording` changes or exempts text, so a change of a schema must be judged; turn on the \
+                 feature `contract` or `validation` of mcp-typestate, or accept only `exact` and exempt nothing"
                     .to_owned(),
             );
         }

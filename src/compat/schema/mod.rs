@@ -29,9 +29,9 @@ use std::rc::Rc;
 
 use serde_json::Value;
 
-use super::Verdict;
 use super::budget::Budget;
 use super::report::{Location, Outcome, Report};
+use super::{Role, Verdict};
 use align::Aligner;
 use change::{Change, Floor};
 pub(crate) use closed::undeclared_key;
@@ -40,13 +40,6 @@ use judge::Judge;
 use keyword::{FORMATS, ONLY_IN_2020, ONLY_IN_DRAFT_7};
 use place::Place;
 use prove::Prover;
-
-/// What a schema describes. Arguments may widen, and a result may narrow.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Role {
-    Arguments,
-    Result,
-}
 
 pub(super) fn compare(role: Role, at: &Location, approved: &Value, live: &Value, report: &mut Report) {
     let steps = Budget::steps_for(approved, live);
