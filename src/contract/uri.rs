@@ -1,28 +1,14 @@
 //! Expands a resource template into a URI, as RFC 6570 defines.
 
 use mcp_typestate_common::uri_template::{Part, Variable, is_query, parse};
-use percent_encoding::{AsciiSet, CONTROLS, NON_ALPHANUMERIC, utf8_percent_encode};
+use percent_encoding::{AsciiSet, utf8_percent_encode};
 use serde_json::Value;
 
-/// What is percent-encoded in a value.
-const ENCODED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
-
-/// What is percent-encoded in the template's own text: the characters that no URI can hold.
-const ENCODED_IN_LITERAL: &AsciiSet = &CONTROLS
-    .add(b' ')
-    .add(b'"')
-    .add(b'<')
-    .add(b'>')
-    .add(b'\\')
-    .add(b'^')
-    .add(b'`')
-    .add(b'{')
-    .add(b'|')
-    .add(b'}');
+use crate::policy::uri::{NOT_IN_URI, NOT_UNRESERVED};
 
 /// What is percent-encoded in `{+name}` and `{#name}`. The RFC keeps a `%` that begins an escape, but
 /// the server would then decode a file name such as `a%20b` into another one.
-const ENCODED_IF_RESERVED: &AsciiSet = &ENCODED_IN_LITERAL.add(b'%');
+const ENCODED_IF_RESERVED: &AsciiSet = &NOT_IN_URI.add(b'%');
 
 /// The same in a template that has a query, which a value must not begin or cut off.
 const ENCODED_BEFORE_QUERY: &AsciiSet = &ENCODED_IF_RESERVED.add(b'?').add(b'#');
@@ -33,9 +19,9 @@ pub(crate) fn expand(template: &str, values: &Value) -> String {
     let mut uri = String::new();
     for part in parse(template) {
         match part {
-            Part::Literal(text) => uri.extend(utf8_percent_encode(text, ENCODED_IN_LITERAL)),
+            Part::Literal(text) => uri.extend(utf8_percent_encode(text, NOT_IN_URI)),
             Part::Expression { operator, variables } => {
-                let encoded = if matches!(operator, Some('+' | '#')) { reserved } else { ENCODED };
+                let encoded = if matches!(operator, Some('+' | '#')) { reserved } else { NOT_UNRESERVED };
                 // Unlike in the RFC, `{?a}{&b}` without an `a` gives `?b=..`, so that `b` stays out of the path.
                 let operator = if operator == Some('&') && !uri.contains('?') { Some('?') } else { operator };
                 write_expression(&mut uri, operator, &variables, values, encoded);
@@ -76,7 +62,7 @@ fn write_expression(
             } else {
                 uri.extend(separator.replace(between));
                 if is_named {
-                    uri.extend(utf8_percent_encode(name, ENCODED_IN_LITERAL));
+                    uri.extend(utf8_percent_encode(name, NOT_IN_URI));
                     uri.extend((is_query(operator) || !text.is_empty()).then_some('='));
                 }
             }

@@ -9,7 +9,7 @@ mod definition;
 mod digest;
 pub(crate) mod item;
 mod template;
-mod uri;
+pub(crate) mod uri;
 
 use std::collections::{BTreeMap, BTreeSet};
 

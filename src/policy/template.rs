@@ -1,25 +1,9 @@
 //! Relates resource templates to URIs: where a completion would lead, and which template a URI is from.
 
-use percent_encoding::{AsciiSet, CONTROLS, NON_ALPHANUMERIC, utf8_percent_encode};
+use percent_encoding::utf8_percent_encode;
 
-use super::uri;
+use super::uri::{self, NOT_IN_URI, NOT_UNRESERVED};
 use crate::protocol::CompleteParams;
-
-/// What RFC 6570 percent-encodes in the value of a simple `{variable}`.
-const ENCODED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
-
-/// What it percent-encodes in `{+variable}` and `{#variable}`, which keep the reserved characters.
-const ENCODED_IF_RESERVED: &AsciiSet = &CONTROLS
-    .add(b' ')
-    .add(b'"')
-    .add(b'<')
-    .add(b'>')
-    .add(b'\\')
-    .add(b'^')
-    .add(b'`')
-    .add(b'{')
-    .add(b'|')
-    .add(b'}');
 
 /// The value of the variable that is being completed.
 #[derive(Clone, Copy)]
@@ -73,7 +57,7 @@ impl Expansion {
             };
             expansion.includes_value |= name == params.argument.name;
             expansion.start.push_str(&separator);
-            let encoded = if expression.starts_with(['+', '#']) { ENCODED_IF_RESERVED } else { ENCODED };
+            let encoded = if expression.starts_with(['+', '#']) { NOT_IN_URI } else { NOT_UNRESERVED };
             match encode {
                 true => expansion.start.extend(utf8_percent_encode(text, encoded)),
                 false => expansion.start.push_str(text),

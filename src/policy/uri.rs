@@ -1,9 +1,27 @@
-//! Prefix rules for resource URIs.
+//! The characters of a URI, and prefix rules for resource URIs.
 //!
 //! We cannot know how a server decodes and normalizes a URI, so nothing is normalized here. A URI
 //! must begin with the prefix as written, and the rest must be harmless under every reading.
 
-use percent_encoding::percent_decode_str;
+use percent_encoding::{AsciiSet, CONTROLS, NON_ALPHANUMERIC, percent_decode_str};
+
+/// All but the unreserved characters. RFC 6570 percent-encodes these in the value of a simple `{variable}`.
+pub(crate) const NOT_UNRESERVED: &AsciiSet =
+    &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+
+/// The characters that no URI can hold. RFC 6570 percent-encodes only these in a template's own text, and
+/// in `{+variable}` and `{#variable}`.
+pub(crate) const NOT_IN_URI: &AsciiSet = &CONTROLS
+    .add(b' ')
+    .add(b'"')
+    .add(b'<')
+    .add(b'>')
+    .add(b'\\')
+    .add(b'^')
+    .add(b'`')
+    .add(b'{')
+    .add(b'|')
+    .add(b'}');
 
 /// How many layers of percent-encoding are decoded and checked. A URI with more matches no prefix.
 const MAX_DECODINGS: usize = 4;
