@@ -6,7 +6,8 @@
 use std::pin::Pin;
 use std::sync::{Mutex, MutexGuard, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
-pub(crate) type BoxFuture<T> = Pin<Box<dyn Future<Output = T> + Send>>;
+pub(crate) type BoxFuture<T> = BorrowingFuture<'static, T>;
+pub(crate) type BorrowingFuture<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
 
 /// `tokio::spawn` for a task that is started rarely. tokio's code for a task is compiled anew for each type
 /// of future, and these all share one type.

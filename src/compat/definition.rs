@@ -133,13 +133,13 @@ fn by_name(arguments: Option<&Value>) -> Option<BTreeMap<&str, (usize, &Value)>>
 }
 
 fn prompt_arguments(at: &Location, sides: Sides<'_>, report: &mut Report) {
-    let Some((approved, mut live)) = by_name(sides.0).zip(by_name(sides.1)) else {
+    let Some((approved, live)) = by_name(sides.0).zip(by_name(sides.1)) else {
         report.add(at, sides, "not-proven", Verdict::Unknown);
         return;
     };
-    for (name, (index, before)) in approved {
+    for (name, &(index, before)) in &approved {
         let at = &at.join_as(name, &index.to_string());
-        let Some((_, after)) = live.remove(name) else {
+        let Some(&(_, after)) = live.get(name) else {
             report.add(at, (Some(before), None), "argument-removed", Verdict::Breaking);
             continue;
         };
@@ -158,7 +158,7 @@ fn prompt_arguments(at: &Location, sides: Sides<'_>, report: &mut Report) {
             }
         }
     }
-    for (name, (_, added)) in live {
+    for (name, &(_, added)) in live.iter().filter(|(name, _)| !approved.contains_key(*name)) {
         let (rule, verdict) = match added.get("required") {
             None | Some(Value::Bool(false)) => ("argument-added", Verdict::Compatible),
             Some(_) => ("argument-required", Verdict::Breaking),

@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::{Listed, Party};
 use crate::policy::Definition;
+use crate::policy::{Item, ItemKind};
 use crate::protocol::{Object, Prompt, ResourceTemplate, Tool, meta_key};
 use crate::{ClientSide, ServerSide};
 
@@ -45,28 +46,40 @@ impl Advertisement<ServerSide> {
     /// Adds all pages of the server's `tools/list`, so that a policy's tools and a contract can be checked.
     #[must_use]
     pub fn with_tools(mut self, tools: impl IntoIterator<Item = Tool>) -> Self {
-        self.info.listed.set_items(tools, &mut self.info.warnings);
+        self.info.listed.set_items(
+            ItemKind::Tool,
+            &mut tools.into_iter().map(Item::from),
+            &mut self.info.warnings,
+        );
         self
     }
 
     /// Adds the names from all pages of the server's `prompts/list`.
     #[must_use]
     pub fn with_prompts(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.info.listed.set_prompt_names(names.into_iter().map(Into::into));
+        self.info.listed.set_prompt_names(names.into_iter().map(Into::into).collect());
         self
     }
 
     /// As [`with_prompts`](Self::with_prompts), with the definitions that a lock of version 2 pins.
     #[must_use]
     pub fn with_prompt_definitions(mut self, prompts: impl IntoIterator<Item = Prompt>) -> Self {
-        self.info.listed.set_items(prompts, &mut self.info.warnings);
+        self.info.listed.set_items(
+            ItemKind::Prompt,
+            &mut prompts.into_iter().map(Item::from),
+            &mut self.info.warnings,
+        );
         self
     }
 
     /// Adds all pages of the server's `resources/templates/list`, which a lock of version 2 pins.
     #[must_use]
     pub fn with_resource_templates(mut self, templates: impl IntoIterator<Item = ResourceTemplate>) -> Self {
-        self.info.listed.set_items(templates, &mut self.info.warnings);
+        self.info.listed.set_items(
+            ItemKind::Template,
+            &mut templates.into_iter().map(Item::from),
+            &mut self.info.warnings,
+        );
         self
     }
 

@@ -124,14 +124,16 @@ pub(crate) fn settings<T: serde::de::DeserializeOwned>(
 
 /// The same advertisement without the values that are free-form, which might be secrets.
 pub(crate) fn redacted(capabilities: &Object) -> Object {
-    fn blank(value: &Value) -> Value {
-        match value {
-            Value::Object(fields) => fields.iter().map(|(key, field)| (key.clone(), blank(field))).collect(),
+    let mut blanked = Object::new();
+    for (key, value) in capabilities {
+        let blank = match value {
+            Value::Object(fields) => redacted(fields).into(),
             Value::Array(_) => Value::Array(Vec::new()),
             Value::String(_) => "<redacted>".into(),
             Value::Number(_) => 0.into(),
             Value::Null | Value::Bool(_) => value.clone(),
-        }
+        };
+        blanked.insert(key.clone(), blank);
     }
-    capabilities.iter().map(|(key, value)| (key.clone(), blank(value))).collect()
+    blanked
 }

@@ -77,7 +77,7 @@ impl Verdicts {
                 Err(refusal) => verdicts.withheld.push(refusal),
             }
         }
-        verdicts.withheld.sort_by(|a, b| a.name.cmp(&b.name));
+        verdicts.withheld.sort_by(Refusal::by_item);
         verdicts
     }
 

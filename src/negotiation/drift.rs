@@ -104,7 +104,7 @@ impl Drift {
         before: &BTreeMap<String, Definition>,
         now: &Record,
     ) -> Vec<Drift> {
-        let names: BTreeSet<_> = now.listed.names(kind).chain(before.keys()).collect();
+        let names: BTreeSet<_> = now.listed.names(kind).chain(before.keys()).map(String::as_str).collect();
         let drift = names.into_iter().filter_map(|name| {
             let drift = |change| Drift::new(kind, name, change, now);
             match (before.get(name), now.listed.definition(kind, name)) {

@@ -223,8 +223,8 @@ impl<'a> Effective<'a> {
             .iter()
             .filter_map(|requirement| self.requirement_of(side, requirement).err())
             .collect();
-        unmet.sort_by(|a, b| (a.kind, &a.name).cmp(&(b.kind, &b.name)));
-        unmet.dedup_by(|a, b| (a.kind, &a.name) == (b.kind, &b.name));
+        unmet.sort_by(Refusal::by_item);
+        unmet.dedup_by(|a, b| a.by_item(b).is_eq());
         unmet
     }
 

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::ItemKind;
 use crate::Policy;
-use crate::policy::{Allowlist, Definition, Digest, Listable};
+use crate::policy::{Allowlist, Definition, Digest, Item, Listable};
 use crate::protocol::Tool;
 use crate::text::Escaped;
 
@@ -81,9 +81,12 @@ impl Listed {
 
     /// The name of each listed tool, prompt or resource template, once.
     pub(crate) fn names(&self, kind: ItemKind) -> impl Iterator<Item = &String> {
-        let prompts = self.prompts.iter().flatten().filter(move |_| kind == ItemKind::Prompt);
-        let defined = self.definitions(kind).into_iter().flat_map(BTreeMap::keys).chain(self.ambiguous(kind));
-        prompts.chain(defined.filter(move |_| kind != ItemKind::Prompt))
+        static NONE: BTreeSet<String> = BTreeSet::new();
+        let (definitions, others) = match kind {
+            ItemKind::Prompt => (None, self.prompts.as_ref().unwrap_or(&NONE)),
+            _ => (self.definitions(kind), self.ambiguous(kind)),
+        };
+        definitions.map(BTreeMap::keys).unwrap_or_default().chain(others)
     }
 
     pub(crate) fn has(&self, kind: ItemKind, name: &str) -> bool {
@@ -116,19 +119,20 @@ impl Listed {
     }
 
     /// Records the prompts' names, in place of anything earlier.
-    pub(crate) fn set_prompt_names(&mut self, names: impl IntoIterator<Item = String>) {
-        self.prompts = Some(names.into_iter().collect());
+    pub(crate) fn set_prompt_names(&mut self, names: BTreeSet<String>) {
+        self.prompts = Some(names);
         self.prompt_definitions = None;
         self.ambiguous_prompts.clear();
     }
 
     /// Records a whole list with its definitions, in place of anything earlier.
-    pub(crate) fn set_items<T: Listable>(
+    pub(crate) fn set_items(
         &mut self,
-        items: impl IntoIterator<Item = T>,
+        kind: ItemKind,
+        items: &mut dyn Iterator<Item = Item>,
         warnings: &mut Vec<String>,
     ) {
-        let (kind, (definitions, ambiguous)) = (T::KIND, self.section_mut(T::KIND));
+        let (definitions, ambiguous) = self.section_mut(kind);
         let (mut old, mut by_name) = (definitions.take().unwrap_or_default(), BTreeMap::new());
         ambiguous.clear();
         for item in items {
@@ -136,7 +140,7 @@ impl Listed {
             let shown = Escaped::new(&name).to_string();
             // An unchanged item keeps its digest. The old entry is removed, so that a large definition
             // is not compared again with each of many items that have the same name.
-            let known = old.remove(&name).filter(|known| known.get() == Some(&item));
+            let known = old.remove(&name).filter(|known| known.item() == Some(&item));
             let definition = match known.map_or_else(|| Definition::of(item), Ok) {
                 Ok(definition) => definition,
                 Err(error) => {

@@ -1,5 +1,6 @@
 //! Why something cannot be used.
 
+use std::cmp::Ordering;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -53,6 +54,11 @@ impl Refusal {
     pub(crate) fn because(mut self, detail: impl fmt::Display) -> Self {
         self.detail = Some(detail.to_string());
         self
+    }
+
+    /// Orders by kind, and then by name.
+    pub(super) fn by_item(&self, other: &Self) -> Ordering {
+        (self.kind, &self.name).cmp(&(other.kind, &other.name))
     }
 }
 

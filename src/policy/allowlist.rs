@@ -1,6 +1,6 @@
 //! One list of names.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, btree_set};
 
 use serde::{Deserialize, Serialize};
 
@@ -76,8 +76,11 @@ impl Allowlist {
     }
 
     pub(crate) fn decline_unless_allowed<'a>(&mut self, names: impl Iterator<Item = &'a String>) {
-        let left_out: Vec<_> = names.filter(|name| !self.allows(name)).cloned().collect();
-        self.declined.extend(left_out);
+        for name in names {
+            if !self.allows(name) {
+                self.declined.insert(name.clone());
+            }
+        }
     }
 
     pub(crate) fn allows(&self, name: &str) -> bool {
@@ -99,10 +102,10 @@ impl Allowlist {
     /// The names that are allowed one by one.
     pub(crate) fn entries(&self) -> impl Iterator<Item = &str> {
         let names = match &self.allow {
-            Allowed::All => None,
-            Allowed::Only(names) => Some(names),
+            Allowed::All => btree_set::Iter::default(),
+            Allowed::Only(names) => names.iter(),
         };
-        names.into_iter().flatten().map(String::as_str)
+        names.map(String::as_str)
     }
 
     /// Every name that the list mentions, once.

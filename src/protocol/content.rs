@@ -78,6 +78,7 @@ impl From<&str> for Content {
 }
 
 impl Shape for Content {
+    #[inline]
     fn shape(&mut self, revision: Revision) {
         match self {
             Content::Text(content) => content.shape(revision),

@@ -99,6 +99,7 @@ impl From<ElicitAction> for ElicitResult {
 }
 
 impl Shape for ElicitParams {
+    #[inline]
     fn shape(&mut self, revision: Revision) {
         match self {
             ElicitParams::Form(params) => params.shape(revision),

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::marker::PhantomData;
 
-use serde::de::value::{MapAccessDeserializer, MapDeserializer};
+use serde::de::value::MapAccessDeserializer;
 use serde::de::{self, Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::Value;
 
@@ -13,6 +13,8 @@ use super::{Object, RawJson, RpcError};
 use crate::revision::Revision;
 
 /// Adapts a value to a revision before it is sent.
+///
+/// Each impl is `#[inline]`, so that it is compiled only for a program that sends such a value.
 pub(crate) trait Shape {
     /// Removes or rewrites what `revision` does not define.
     fn shape(&mut self, _revision: Revision) {}
@@ -85,6 +87,7 @@ macro_rules! wire_object {
         }
 
         impl $crate::protocol::Shape for $name {
+            #[inline]
             fn shape(&mut self, revision: $crate::revision::Revision) {
                 $($custom(self, revision);)?
                 $(self.$required.shape(revision);)*
@@ -216,7 +219,6 @@ impl<'de, T: Union> Visitor<'de> for UnionVisitor<T> {
         let Some(Value::String(tag)) = fields.remove("type") else {
             return Err(de::Error::missing_field("type"));
         };
-        T::variant(&tag, MapDeserializer::<_, serde_json::Error>::new(fields.into_iter()))
-            .map_err(de::Error::custom)
+        T::variant(&tag, Value::Object(fields)).map_err(de::Error::custom)
     }
 }

@@ -282,6 +282,7 @@ impl SamplingContent {
 }
 
 impl Shape for SamplingContent {
+    #[inline]
     fn shape(&mut self, revision: Revision) {
         match self {
             SamplingContent::Text(content) => content.shape(revision),
@@ -305,6 +306,7 @@ impl OneOrMany<SamplingContent> {
 }
 
 impl Shape for OneOrMany<SamplingContent> {
+    #[inline]
     fn shape(&mut self, revision: Revision) {
         match self {
             OneOrMany::One(block) => block.shape(revision),

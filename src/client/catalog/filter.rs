@@ -65,7 +65,7 @@ pub(crate) fn keep_usable<P: Filtered>(sender: &Sender, items: &mut Vec<P::Item>
     let filtered = sender.with_gate(|gate, state| -> Result<(), Denied> {
         gate.effective().method(P::METHOD, Role::Client)?;
         gate.check_nothing_unexpected()?;
-        keep_first(items, P::name, |item| P::is_usable(item, gate.effective(), &state.record));
+        keep_first(items, P::name, &|item| P::is_usable(item, gate.effective(), &state.record));
         items.iter_mut().for_each(|item| P::show_approved(item, gate.effective(), &state.record));
         Ok(())
     });
@@ -74,9 +74,11 @@ pub(crate) fn keep_usable<P: Filtered>(sender: &Sender, items: &mut Vec<P::Item>
 
 /// Keeps the first item of each name, if it passes `test`. Later ones are dropped untested, because
 /// comparing each of them with one large definition would take quadratic time.
-pub(super) fn keep_first<T>(items: &mut Vec<T>, name: fn(&T) -> &str, test: impl Fn(&T) -> bool) {
-    let mut seen = HashSet::with_capacity(items.len());
-    let kept: Vec<_> = items.iter().map(|item| seen.insert(name(item)) && test(item)).collect();
+pub(super) fn keep_first<T>(items: &mut Vec<T>, name: fn(&T) -> &str, test: &dyn Fn(&T) -> bool) {
+    let (mut seen, mut kept) = (HashSet::with_capacity(items.len()), Vec::with_capacity(items.len()));
+    for item in items.iter() {
+        kept.push(seen.insert(name(item)) && test(item));
+    }
     let mut kept = kept.into_iter();
     items.retain(|_| kept.next() == Some(true));
 }

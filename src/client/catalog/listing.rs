@@ -19,6 +19,7 @@ use crate::protocol::{
     ListPromptsResult, ListResourceTemplatesResult, ListResourcesResult, ListToolsResult, Prompt, RawJson,
     Resource, ResourceTemplate, RpcError, TaskState, Tool, from_peer,
 };
+use crate::sync::BorrowingFuture;
 use crate::text::Escaped;
 
 /// How often a listing starts again from its first page, because the list changed while it was being read.
@@ -142,32 +143,47 @@ fn parse_page<P: Page>(session: &Session, text: &str) -> Result<P, Error> {
 /// changes between two pages, or the server rejects its own cursor, the listing starts again.
 pub(super) async fn read_list<P: Page>(
     sender: &mut Sender,
-    version: impl Fn() -> u64,
+    version: &(dyn Fn() -> u64 + Sync),
     known: &[(Option<String>, String)],
 ) -> Result<Option<Listing<P::Item>>, Error> {
+    let mut items = Items::<P> { all: Vec::new(), names: HashSet::new(), named: 0 };
+    let pages = read_pages(sender, P::METHOD, &mut items, version, known).await?;
+    Ok(pages.map(|Pager { ttl, texts, .. }| Listing { items: items.all, ttl, texts }))
+}
+
+/// The part of [`read_list`] that is the same for every kind of item, and so is compiled once. It is boxed, so
+/// that the futures that await it stay small.
+fn read_pages<'a>(
+    sender: &'a mut Sender,
+    method: Method,
+    items: &'a mut dyn Collect,
+    version: &'a (dyn Fn() -> u64 + Sync),
+    known: &'a [(Option<String>, String)],
+) -> BorrowingFuture<'a, Result<Option<Pager>, Error>> {
     // A handle's call has a timeout of its own. The session's own work gets the default one.
     let after = if sender.is_for_handle() { Duration::MAX } else { sender.session.config.timeout };
-    let reading = async {
+    let reading = async move {
         let mut restarts = 0;
         loop {
-            let (mut pager, version_at_start) = (Pager::<P>::new(), version());
+            let (mut pager, version_at_start) = (Pager::new(method), version());
             if restarts == 0 && pager.reads_again(sender, known).await {
                 return Ok(None);
             }
-            let outcome = pager.read_all(sender).await;
+            let outcome = pager.read_all(sender, items).await;
             let was_interrupted = match &outcome {
-                Ok(()) => pager.pages > 1 && version() != version_at_start,
-                Err(Error::Rpc(error)) => pager.pages > 0 && error.code == RpcError::INVALID_PARAMS,
+                Ok(()) => pager.texts.len() > 1 && version() != version_at_start,
+                Err(Error::Rpc(error)) => !pager.texts.is_empty() && error.code == RpcError::INVALID_PARAMS,
                 Err(_) => false,
             };
             if !was_interrupted || restarts == MAX_RESTARTS {
-                return outcome.map(|()| Some(pager.listing));
+                return outcome.map(|()| Some(pager));
             }
+            items.clear();
             restarts += 1;
         }
     };
-    let timed_out = |_| Error::Timeout { method: P::METHOD.name().to_owned(), after };
-    tokio::time::timeout(after, reading).await.map_err(timed_out)?
+    let timed_out = move |_| Error::Timeout { method: method.name().to_owned(), after };
+    Box::pin(async move { tokio::time::timeout(after, reading).await.map_err(timed_out)? })
 }
 
 /// A server that cannot list one kind of item may still be usable for another. So if `error` is only about
@@ -183,32 +199,25 @@ pub(crate) fn warning_for(kind: ItemKind, error: Error) -> Result<String, Error>
 }
 
 /// One pass over the pages of a list.
-struct Pager<P: Page> {
-    listing: Listing<P::Item>,
+struct Pager {
+    method: Method,
+    /// The shortest time to live of any page.
+    ttl: Option<Duration>,
+    /// The pages that have been read.
+    texts: PageTexts,
     /// The first replies, which have arrived and are still to be parsed.
     unparsed: VecDeque<Result<String, Error>>,
-    /// How many pages have been read.
-    pages: usize,
-    /// The names of the first `named` items. It is filled only for a server that repeats a cursor.
-    names: HashSet<String>,
-    named: usize,
 }
 
-impl<P: Page> Pager<P> {
-    fn new() -> Self {
-        Pager {
-            listing: Listing::default(),
-            unparsed: VecDeque::new(),
-            pages: 0,
-            names: HashSet::new(),
-            named: 0,
-        }
+impl Pager {
+    fn new(method: Method) -> Self {
+        Pager { method, ttl: None, texts: Vec::new(), unparsed: VecDeque::new() }
     }
 
     /// Requests pages for as long as they are the `known` ones. Returns whether all were.
     async fn reads_again(&mut self, sender: &mut Sender, known: &[(Option<String>, String)]) -> bool {
         for (cursor, text) in known {
-            let reply = request_page(sender, P::METHOD, cursor.as_deref()).await;
+            let reply = request_page(sender, self.method, cursor.as_deref()).await;
             let is_same = reply.as_ref().is_ok_and(|reply| reply == text);
             self.unparsed.push_back(reply);
             if !is_same {
@@ -218,48 +227,98 @@ impl<P: Page> Pager<P> {
         !known.is_empty()
     }
 
-    async fn read_all(&mut self, sender: &mut Sender) -> Result<(), Error> {
+    async fn read_all(&mut self, sender: &mut Sender, items: &mut dyn Collect) -> Result<(), Error> {
         let limits = sender.session.peer.limits;
         let (mut cursor, mut seen_cursors, mut size) = (None::<String>, HashSet::new(), ListSize::default());
-        while self.pages < limits.pages {
+        while self.texts.len() < limits.pages {
             let text = match self.unparsed.pop_front() {
                 Some(reply) => reply?,
-                None => request_page(sender, P::METHOD, cursor.as_deref()).await?,
+                None => request_page(sender, self.method, cursor.as_deref()).await?,
             };
-            let mut page: P = parse_page(&sender.session, &text)?;
-            self.pages += 1;
-            self.listing.texts.push((cursor.take(), text));
-            size.update(&self.listing.texts, &limits)?;
-            let ttl = page.ttl_ms().map(|ms| Duration::from_millis(ms.try_into().unwrap_or(0)));
-            self.listing.ttl = self.listing.ttl.into_iter().chain(ttl).min();
-            cursor = page.next_cursor().map(str::to_owned);
-            // Some servers keep the position themselves and send the same cursor with every page. So
-            // a repeated cursor means a loop only if the page brings nothing new.
-            let is_repeat = cursor.as_ref().is_some_and(|cursor| !seen_cursors.insert(cursor.clone()));
-            let is_loop = is_repeat && !self.has_new_item(page.items());
-            let (items, page) = (&mut self.listing.items, page.items());
-            if items.is_empty() {
-                *items = std::mem::take(page);
-            // A server that loops has started again at its first page, or stays on its last.
-            } else if !(is_loop && (items.starts_with(page) || items.ends_with(page))) {
-                items.append(page);
-            }
+            let PageEnd { next_cursor, ttl_ms, is_loop } =
+                items.add(&sender.session, &text, &seen_cursors)?;
+            self.texts.push((std::mem::replace(&mut cursor, next_cursor), text));
+            size.update(&self.texts, &limits)?;
+            let ttl = ttl_ms.map(|ms| Duration::from_millis(ms.try_into().unwrap_or(0)));
+            self.ttl = self.ttl.into_iter().chain(ttl).min();
             if is_loop {
                 sender
                     .session
-                    .warn(format!("`{}` repeated a cursor, so the list ends there", P::METHOD.name()));
+                    .warn(format!("`{}` repeated a cursor, so the list ends there", self.method.name()));
             }
-            if is_loop || cursor.is_none() {
-                return Ok(());
-            }
+            match &cursor {
+                Some(cursor) if !is_loop => seen_cursors.insert(cursor.clone()),
+                _ => return Ok(()),
+            };
         }
         Err(Error::LimitExceeded { limit: "pages", most: limits.pages })
     }
+}
 
+/// The [`Items`] of any kind of list.
+trait Collect: Send {
+    /// Parses a page, and appends its items.
+    fn add(
+        &mut self,
+        session: &Session,
+        text: &str,
+        seen_cursors: &HashSet<String>,
+    ) -> Result<PageEnd, Error>;
+
+    fn clear(&mut self);
+}
+
+/// What a page says besides its items.
+struct PageEnd {
+    next_cursor: Option<String>,
+    ttl_ms: Option<i64>,
+    /// Whether following the cursor would never end.
+    is_loop: bool,
+}
+
+/// The items of the pages that have been read.
+struct Items<P: Page> {
+    all: Vec<P::Item>,
+    /// The names of the first `named` items. It is filled only for a server that repeats a cursor.
+    names: HashSet<String>,
+    named: usize,
+}
+
+impl<P: Page> Items<P> {
     fn has_new_item(&mut self, page: &[P::Item]) -> bool {
-        let unnamed = &self.listing.items[std::mem::replace(&mut self.named, self.listing.items.len())..];
-        self.names.extend(unnamed.iter().map(|item| P::name(item).to_owned()));
+        for item in &self.all[std::mem::replace(&mut self.named, self.all.len())..] {
+            self.names.insert(P::name(item).to_owned());
+        }
         page.iter().any(|item| !self.names.contains(P::name(item)))
+    }
+}
+
+impl<P: Page> Collect for Items<P> {
+    fn add(
+        &mut self,
+        session: &Session,
+        text: &str,
+        seen_cursors: &HashSet<String>,
+    ) -> Result<PageEnd, Error> {
+        let mut page: P = parse_page(session, text)?;
+        // Some servers keep the position themselves and send the same cursor with every page. So
+        // a repeated cursor means a loop only if the page brings nothing new.
+        let is_repeat = page.next_cursor().is_some_and(|cursor| seen_cursors.contains(cursor));
+        let is_loop = is_repeat && !self.has_new_item(page.items());
+        let items = page.items();
+        if self.all.is_empty() {
+            self.all = std::mem::take(items);
+        // A server that loops has started again at its first page, or stays on its last.
+        } else if !(is_loop && (self.all.starts_with(items) || self.all.ends_with(items))) {
+            self.all.append(items);
+        }
+        Ok(PageEnd { next_cursor: page.next_cursor().map(str::to_owned), ttl_ms: page.ttl_ms(), is_loop })
+    }
+
+    fn clear(&mut self) {
+        self.all.clear();
+        self.names.clear();
+        self.named = 0;
     }
 }
 
@@ -294,30 +353,35 @@ impl ListSize {
 
 /// The slow way to parse a page, in which a malformed item is skipped and the others are kept.
 fn parse_item_by_item<P: Page>(session: &Session, reply: &str) -> Result<P, Error> {
+    let (items, rest) = split_page(reply, P::KEY).map_err(Error::invalid_reply)?;
+    let mut page: P = from_peer(rest.as_str()).map_err(Error::invalid_reply)?;
+    for item in items {
+        match from_peer(item.get()) {
+            Ok(item) => page.items().push(item),
+            Err(error) => warn_of_skipped(session, P::METHOD, item, &error),
+        }
+    }
+    Ok(page)
+}
+
+/// The items under `key`, and the page without them.
+fn split_page<'a>(reply: &'a str, key: &str) -> serde_json::Result<(Vec<&'a RawValue>, RawJson)> {
+    let mut members: BTreeMap<String, &RawValue> = match reply {
+        "[]" => BTreeMap::new(),
+        _ => serde_json::from_str(reply)?,
+    };
+    let items: Option<_> = serde_json::from_str(members.remove(key).map_or("null", RawValue::get))?;
+    Ok((items.unwrap_or_default(), RawJson::of(&members)))
+}
+
+fn warn_of_skipped(session: &Session, method: Method, item: &RawValue, error: &serde_json::Error) {
     #[derive(Deserialize)]
     struct Named {
         name: String,
     }
-    let mut members: BTreeMap<String, &RawValue> = match reply {
-        "[]" => BTreeMap::new(),
-        _ => serde_json::from_str(reply).map_err(Error::invalid_reply)?,
-    };
-    let items = members.remove(P::KEY).map_or("null", RawValue::get);
-    let items: Option<Vec<&RawValue>> = serde_json::from_str(items).map_err(Error::invalid_reply)?;
-    let mut page: P = from_peer(RawJson::of(&members).as_str()).map_err(Error::invalid_reply)?;
-    for item in items.into_iter().flatten() {
-        match from_peer(item.get()) {
-            Ok(item) => page.items().push(item),
-            Err(error) => {
-                let name = serde_json::from_str(item.get())
-                    .map(|Named { name }| format!(" `{}`", Escaped::new(&name)));
-                let (name, method, cause) =
-                    (name.unwrap_or_default(), P::METHOD.name(), without_value(&error));
-                session.warn(format!("the item{name} of `{method}` is skipped: {}", Escaped::new(&cause)));
-            }
-        }
-    }
-    Ok(page)
+    let name = serde_json::from_str(item.get()).map(|Named { name }| format!(" `{}`", Escaped::new(&name)));
+    let (name, method, cause) = (name.unwrap_or_default(), method.name(), without_value(error));
+    session.warn(format!("the item{name} of `{method}` is skipped: {}", Escaped::new(&cause)));
 }
 
 /// Drops the tools that must not be called over the session's transport.

@@ -223,7 +223,7 @@ impl Catalog {
             Method::ResourcesList | Method::TemplatesList => self.freshness.of(ItemKind::Template).version(),
             _ => 0,
         };
-        match listing::read_list::<P>(sender, version, known).await {
+        match listing::read_list::<P>(sender, &version, known).await {
             Err(error) if P::METHOD == Method::TemplatesList && !sender.is_for_handle() => {
                 self.without_templates(error).map(Some)
             }
@@ -272,7 +272,7 @@ impl Catalog {
             _ => self.catch_up(sender, Message::Plain(P::METHOD)).await?,
         }
         let mut page = read_page::<P>(sender, cursor).await?;
-        filter::keep_first(page.items(), P::name, |_| true);
+        filter::keep_first(page.items(), P::name, &|_| true);
         let record = self.session.record();
         let differs = |item: &P::Item| record.listed.get(item.key()) != Some(item);
         if self.freshness.records_definitions(kind) && page.items().iter().any(differs) {

@@ -1,6 +1,5 @@
 //! The two steps of connecting: agree a revision, and then prove the requirements.
 
-use std::pin::Pin;
 use std::sync::Arc;
 
 use tokio::time::Instant;
@@ -16,7 +15,7 @@ use crate::client::session::{Config, Session};
 use crate::error::Error;
 use crate::negotiation::{ItemKind, Record, Refusal, Requirement};
 use crate::revision::Revision;
-use crate::sync::BoxFuture;
+use crate::sync::{BorrowingFuture, BoxFuture};
 use crate::transport::{Link, Restarter, Target};
 use crate::{Policy, Role};
 
@@ -134,7 +133,7 @@ impl Connector {
     pub(crate) fn narrow(
         &mut self,
         required: Vec<Requirement>,
-    ) -> Pin<Box<dyn Future<Output = Result<(), ConnectError>> + Send + '_>> {
+    ) -> BorrowingFuture<'_, Result<(), ConnectError>> {
         Box::pin(async move {
             let Connector { connection, has_listed, recorder, restarter, .. } = self;
             let session = &connection.session;

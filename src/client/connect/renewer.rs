@@ -21,7 +21,7 @@ use crate::client::subscription::{AfterGap, Topic};
 use crate::error::Error;
 use crate::negotiation::{Message, NegotiationError, Phase};
 use crate::protocol::method::Method;
-use crate::sync::spawn_boxed;
+use crate::sync::{BorrowingFuture, spawn_boxed};
 use crate::transport::Restarter;
 
 /// The pause between attempts that no call is waiting for. It doubles after each.
@@ -78,11 +78,13 @@ impl Renewer {
     }
 
     /// Negotiates, and puts the result in force. The session stays expired if this fails.
-    pub(super) async fn renew(&self, skips_probe: bool) -> Result<(), Arc<Error>> {
+    pub(super) fn renew(&self, skips_probe: bool) -> BorrowingFuture<'_, Result<(), Arc<Error>>> {
         // Boxed, so that an idle connection does not hold the memory of this future.
-        let outcome = Box::pin(self.negotiate(skips_probe)).await;
-        self.0.end_draft();
-        outcome.map_err(Arc::new)
+        Box::pin(async move {
+            let outcome = self.negotiate(skips_probe).await;
+            self.0.end_draft();
+            outcome.map_err(Arc::new)
+        })
     }
 
     async fn negotiate(&self, skips_probe: bool) -> Result<(), Error> {

@@ -1,6 +1,7 @@
 //! The application's handlers for what a server asks of it. The client's advertisement is computed from them.
 
 mod input;
+mod params;
 mod roots;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -9,22 +10,22 @@ use std::sync::{Arc, Weak};
 use serde::Serialize;
 
 pub(super) use input::InputRound;
+use params::{Params, Prepared, ServerRequest};
 pub use roots::RootsNotifier;
 pub(super) use roots::RootsObserver;
 
 use crate::capability::path;
-use crate::capability::revision::RevisionRange;
 use crate::capability::set::members_of;
 use crate::caps::{
     ClientExperimental, ClientExtensions, Elicitation, ElicitationForm, ElicitationUrl, Roots,
-    RootsListChanged, SamplingContext,
+    RootsListChanged,
 };
 use crate::connection::Listener;
-use crate::negotiation::{Denied, Gate, HandlerPermit, Received, Refusal, Requirement, capabilities};
+use crate::negotiation::{Denied, Gate, HandlerPermit, Received, Refusal, capabilities};
 use crate::protocol::method::Method;
 use crate::protocol::{
-    CreateMessageParams, CreateMessageResult, ElicitAction, ElicitFormParams, ElicitParams, ElicitResult,
-    ElicitUrlParams, ListRootsResult, Object, Root, RpcError, Shape, from_peer,
+    CreateMessageParams, CreateMessageResult, ElicitAction, ElicitFormParams, ElicitResult, ElicitUrlParams,
+    Object, Root, RpcError, Shape,
 };
 use crate::revision::Revision;
 use crate::sync::BoxFuture;
@@ -49,7 +50,11 @@ pub(super) struct Handlers {
 
 /// One handler with its type erased. It cannot be called without a permit.
 #[derive(Clone)]
-pub(super) struct Handler<A, R>(Arc<dyn Fn(A) -> BoxFuture<Result<R, RpcError>> + Send + Sync>);
+pub(super) struct Handler<A, R> {
+    function: Arc<dyn Fn(A) -> BoxFuture<Result<R, RpcError>> + Send + Sync>,
+    /// [`Params::prepare`] of `A`.
+    prepare: fn(&Handlers, ServerRequest<'_>) -> Prepared,
+}
 
 /// A handler's run, which begins when it is first polled. It gives the result as JSON text.
 pub(super) type PreparedHandler = BoxFuture<Result<String, RpcError>>;
@@ -97,10 +102,11 @@ impl Handlers {
             members_if::<Roots>(self.roots.is_some()),
             members_if::<RootsListChanged>(self.roots_notifier.is_some()),
         ];
-        let members =
-            installed.iter().flatten().chain(&self.sampling_features).chain(&self.extensions).chain(extra);
-        let usable = members.filter(|member| member.exists_in(revision) && allowed(member.name()));
-        let mut paths: BTreeSet<_> = usable.map(CapabilityInfo::name).collect();
+        let mut paths = BTreeSet::new();
+        for members in [&installed.concat(), &self.sampling_features, &self.extensions, extra] {
+            let usable = members.iter().filter(|member| member.exists_in(revision) && allowed(member.name()));
+            paths.extend(usable.map(CapabilityInfo::name));
+        }
         // These parents are left out if no child is left. A bare `elicitation` would claim that we
         // show forms, and an empty map of extensions would say nothing.
         for parent in [Elicitation::NAME, ClientExtensions::NAME, ClientExperimental::NAME] {
@@ -126,46 +132,17 @@ impl Handlers {
         let received = gate
             .receive(Received::Core(method))
             .map_err(|denied| Rejection::new(denied, method, RpcError::METHOD_NOT_FOUND))?;
-        let permit = |sub_flags: &[Option<&'static str>]| {
-            let needs: Vec<_> =
-                sub_flags.iter().flatten().map(|flag| Requirement::capability(flag)).collect();
-            gate.run_handler(&received, RevisionRange::ALL, &needs)
-                .map_err(|denied| Rejection::new(denied, method, RpcError::INVALID_PARAMS))
-        };
-        let invalid = |cause: &dyn std::fmt::Display| Rejection::Invalid(RpcError::invalid_params(cause));
-        let prepared = match method {
-            Method::RootsList => {
-                let permit = permit(&[])?;
-                self.roots.clone().map(|handler| handler.run(permit, (), revision, ListRootsResult::new))
-            }
-            Method::CreateMessage => {
-                let params: CreateMessageParams = from_peer(params).map_err(|error| invalid(&error))?;
-                let mut params = params.received_in(revision);
-                // A client without `sampling.context` may ignore the field, so the handler never sees it.
-                let context = Some(SamplingContext::NAME);
-                if params.sub_flags(revision).contains(&context) && permit(&[context]).is_err() {
-                    params.include_context = None;
-                }
-                let permit = permit(&params.sub_flags(revision))?;
-                params.check_tool_results().map_err(|cause| invalid(&cause))?;
-                self.sampling.clone().map(|handler| handler.run(permit, params, revision, |result| result))
-            }
+        let prepare = match method {
+            Method::RootsList => self.roots.as_ref().map(|handler| handler.prepare),
+            Method::CreateMessage => self.sampling.as_ref().map(|handler| handler.prepare),
             Method::Elicit => {
-                let params: ElicitParams = from_peer(params).map_err(|error| invalid(&error))?;
-                let permit = permit(&[Some(params.needs())])?;
-                match params {
-                    ElicitParams::Form(params) => self
-                        .form
-                        .clone()
-                        .map(|handler| handler.run(permit, params, revision, |result| result)),
-                    ElicitParams::Url(params) => self
-                        .url
-                        .clone()
-                        .map(|handler| handler.run(permit, params, revision, ElicitResult::new)),
-                }
+                let form = self.form.as_ref().map(|handler| handler.prepare);
+                form.or(self.url.as_ref().map(|handler| handler.prepare))
             }
             _ => None,
         };
+        let request = ServerRequest { gate, received, revision, method, params };
+        let prepared = prepare.map_or(Ok(None), |prepare| prepare(self, request))?;
         prepared.ok_or_else(|| Rejection::Invalid(RpcError::method_not_found(method.name())))
     }
 }
@@ -173,9 +150,10 @@ impl Handlers {
 impl<A: Send + 'static, R: 'static> Handler<A, R> {
     pub(super) fn new<F>(handler: impl Fn(A) -> F + Send + Sync + 'static) -> Self
     where
+        A: Params,
         F: Future<Output = Result<R, RpcError>> + Send + 'static,
     {
-        Handler(Arc::new(move |params| Box::pin(handler(params))))
+        Handler { function: Arc::new(move |params| Box::pin(handler(params))), prepare: A::prepare }
     }
 
     fn run<W: Serialize + Shape + 'static>(
@@ -186,7 +164,7 @@ impl<A: Send + 'static, R: 'static> Handler<A, R> {
         to_wire: fn(R) -> W,
     ) -> PreparedHandler {
         Box::pin(async move {
-            let mut result = to_wire((self.0)(params).await?);
+            let mut result = to_wire((self.function)(params).await?);
             result.shape(revision);
             serde_json::to_string(&result).map_err(RpcError::internal)
         })
