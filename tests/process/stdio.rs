@@ -109,6 +109,27 @@ fn flags(descriptor: impl AsFd) -> OFlags {
     fcntl_getfl(descriptor).unwrap()
 }
 
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn each_waiting_request_is_read_from_a_pipe_in_packet_mode() {
+    if role().is_some() {
+        return server().serve(Stream::stdio()).await.unwrap();
+    }
+    let mut wiring = Wiring::named_pipes();
+    let path = format!("/proc/self/fd/{}", std::os::fd::AsRawFd::as_raw_fd(&wiring.stdin));
+    let writer = std::fs::File::options().write(true).open(path).unwrap();
+    fcntl_setfl(&writer, OFlags::DIRECT).unwrap();
+    wiring.to_server = Box::new(writer);
+    // All are in the pipe before the server starts, so it is woken only once.
+    (0..3).for_each(|_| wiring.send("ping", json!({})));
+    let mut child = wiring.start();
+    for _ in 0..3 {
+        assert_eq!(read_reply(&mut wiring.from_server)["result"], json!({}));
+    }
+    child.kill().unwrap();
+    child.wait().unwrap();
+}
+
 #[tokio::test]
 async fn a_large_request_and_reply_arrive_whole_on_every_kind_of_descriptor() {
     if role().is_some() {

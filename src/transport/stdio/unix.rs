@@ -62,8 +62,6 @@ fn proc_path(descriptor: BorrowedFd<'_>) -> Option<PathBuf> {
 /// A pipe or a socket that may be in blocking mode. Its methods fail with `WouldBlock` instead of blocking.
 struct SharedDescriptor {
     file: AsyncFd<File>,
-    /// Other systems do not all honour `MSG_DONTWAIT`: macOS ignores it when sending.
-    #[cfg(target_os = "linux")]
     is_socket: bool,
 }
 
@@ -78,11 +76,7 @@ impl SharedDescriptor {
         // is owned by the `AsyncFd`, and is never replaced.
         #[allow(deprecated)]
         let file = AsyncFd::with_interest(file, interest).ok()?;
-        Some(SharedDescriptor {
-            file,
-            #[cfg(target_os = "linux")]
-            is_socket: kind.is_socket(),
-        })
+        Some(SharedDescriptor { file, is_socket: kind.is_socket() })
     }
 
     fn try_read(&self, buffer: &mut [u8]) -> io::Result<usize> {
@@ -95,6 +89,7 @@ impl SharedDescriptor {
     }
 
     fn try_write(&self, bytes: &[u8]) -> io::Result<usize> {
+        // Other systems do not all honour `MSG_DONTWAIT`: macOS ignores it when sending.
         #[cfg(target_os = "linux")]
         if self.is_socket {
             use rustix::net::SendFlags;
@@ -129,8 +124,9 @@ impl AsyncRead for SharedReader {
             let mut readiness = ready!(descriptor.file.poll_read_ready(cx))?;
             let Ok(count) = readiness.try_io(|_| descriptor.try_read(buffer)) else { continue };
             let count = count?;
-            // A short read has taken all that there was, so skip the call that would only say so.
-            if 0 < count && count < buffer.len() {
+            // A short read of a socket has taken all that there was, so skip the call that would only say
+            // so. A pipe may have more: in packet mode, each read gives only one write.
+            if descriptor.is_socket && 0 < count && count < buffer.len() {
                 readiness.clear_ready();
             }
             out.put_slice(&buffer[..count]);
