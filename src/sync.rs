@@ -9,9 +9,9 @@ use std::sync::{Mutex, MutexGuard, PoisonError, RwLock, RwLockReadGuard, RwLockW
 pub(crate) type BoxFuture<T> = BorrowingFuture<'static, T>;
 pub(crate) type BorrowingFuture<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
 
-/// `tokio::spawn` for a task that is started rarely. tokio's code for a task is compiled anew for each type
-/// of future, and these all share one type.
-#[cfg(feature = "client")]
+/// `tokio::spawn` of a boxed future. tokio copies a future several times as it spawns it, and its code
+/// for a task is compiled anew for each type of future. A box avoids both.
+#[cfg(any(feature = "client", feature = "server"))]
 pub(crate) fn spawn_boxed(task: impl Future<Output = ()> + Send + 'static) -> tokio::task::JoinHandle<()> {
     tokio::spawn(Box::pin(task) as BoxFuture<()>)
 }

@@ -22,10 +22,12 @@ pub(crate) enum ReadError {
     Invalid(&'static str),
 }
 
-/// Checks that a message is valid Unicode and within the limits. Returns its text, with its measure if one was taken.
+/// Checks that a message is valid Unicode and within the limits. Returns its text, with its measure if one
+/// was taken. Unless it `must_measure`, it takes none where a rough scan is enough.
 pub(crate) fn text_within_limits<'a>(
     bytes: &'a [u8],
     limits: &Limits,
+    must_measure: bool,
 ) -> Result<(&'a str, Option<Measure>), ReadError> {
     let json = str::from_utf8(bytes).map_err(|error| ReadError::NotJson(error.to_string()))?;
     let has_escapes = has_unicode_escape(bytes);
@@ -33,7 +35,8 @@ pub(crate) fn text_within_limits<'a>(
     if has_escapes && has_lone_surrogate(bytes) {
         return Err(ReadError::NotJson("a string has half of a surrogate pair".to_owned()));
     }
-    let measure = Measure::unless_clearly_within(bytes, has_escapes, limits.nesting, limits.values);
+    let measure = (must_measure || Measure::may_exceed(bytes, has_escapes, limits.nesting, limits.values))
+        .then(|| Measure::of(bytes));
     measure.iter().try_for_each(|measure| check_measure(measure, limits))?;
     Ok((json, measure))
 }

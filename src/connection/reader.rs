@@ -12,7 +12,7 @@ use super::responder::{Batch, Destination};
 use super::{MessageHandler, Outbox, Peer, ReadError, Responder, repair_message, text_within_limits};
 use crate::Role;
 use crate::error::Error;
-use crate::json::{Skimmer, damaged_member, split_values, string_value};
+use crate::json::{Skimmer, damaged_member, has_control_character, split_values, string_value};
 use crate::protocol::method::Method;
 use crate::protocol::{Progress, RpcError, from_peer};
 use crate::revision::Revision;
@@ -20,9 +20,9 @@ use crate::sync::lock;
 use crate::text::Escaped;
 
 /// Takes in a peer's messages for a transport.
-pub(crate) struct Reader<'a, H: ?Sized> {
+pub(crate) struct Reader<'a> {
     pub peer: &'a Arc<Peer>,
-    pub handler: &'a H,
+    pub handler: &'a dyn MessageHandler,
     /// Where the replies go.
     pub outbox: &'a Outbox,
 }
@@ -36,19 +36,19 @@ enum Text {
     Repaired,
 }
 
-impl<H: MessageHandler + ?Sized> Reader<'_, H> {
+impl Reader<'_> {
     /// Takes one message, or one batch.
     ///
     /// This waits only to slow down a peer that sends more requests than the limits allow.
     pub(crate) async fn receive(&self, bytes: &[u8]) {
         let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).trim_ascii();
-        let read = match text_within_limits(bytes, &self.peer.limits) {
+        // A client leaves a `result` for its caller to validate, unless it may have to be repaired here.
+        // A server must report malformed JSON to its client, and is sent few results.
+        let may_skip = self.is_client() && bytes.starts_with(b"{") && !has_control_character(bytes);
+        let read = match text_within_limits(bytes, &self.peer.limits, may_skip) {
             Ok(("", _)) => Ok(()),
             Err(error) => Err(error),
             Ok((json, measure)) => {
-                // Only a client skips validating a `result`. A server must report malformed JSON to
-                // its client, and is sent no long results.
-                let may_skip = self.is_client() && json.starts_with('{');
                 let last_colon = measure.filter(|_| may_skip).and_then(|measure| measure.last_colon);
                 self.message_or_batch(json, Text::AsSent { last_colon }).await
             }
@@ -81,7 +81,7 @@ impl<H: MessageHandler + ?Sized> Reader<'_, H> {
 
     async fn message_or_batch(&self, json: &str, text: Text) -> Result<(), ReadError> {
         if json.starts_with('[') {
-            self.batch(json, text).await
+            Box::pin(self.batch(json, text)).await
         } else {
             self.message(json, text, None).await
         }
@@ -193,6 +193,10 @@ impl<H: MessageHandler + ?Sized> Reader<'_, H> {
             .ok_or(ReadError::Invalid("`id` must be an integer or a string of at most 1 KiB"))?;
 
         self.wait_for_slot(params.len()).await;
+        // A client that has been closed still reads while its server exits, but can send no answer.
+        if self.is_client() && self.peer.outbox.is_closed() {
+            return Ok(());
+        }
         let is_id_in_use = self.peer.incoming.contains(&id);
         let destination = Destination::new(self.outbox, batch);
         let responder = Responder { peer: Arc::clone(self.peer), id, destination, bytes: params.len() };

@@ -8,7 +8,7 @@ use super::outbox::OutboxGuard;
 use super::outgoing::{Kind, write_reply};
 use super::{IncomingRequest, Outbox, Peer};
 use crate::protocol::RpcError;
-use crate::sync::lock;
+use crate::sync::{lock, spawn_boxed};
 use crate::text::Escaped;
 
 /// The size above which an error that no handler made is cut. A larger one only echoes the request.
@@ -77,7 +77,7 @@ impl Responder {
             Err(error) => return destination.send(Some(Some(&request.id)), Err(&error)),
         };
         let work = prepare(Arc::clone(&request));
-        tokio::spawn(async move {
+        spawn_boxed(async move {
             let outcome = request.run(work).await;
             drop(registration);
             if let Some(outcome) = outcome.filter(|_| !request.is_cancelled()) {

@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::json::{parse_result, retry_with_integers};
+use crate::json::retry_with_integers;
 
 /// The members that the protocol itself puts into parameters and results.
 const PROTOCOL_MEMBERS: [&str; 2] = ["_meta", "resultType"];
@@ -30,7 +30,7 @@ pub(crate) fn parse<T: DeserializeOwned>(json: &str) -> serde_json::Result<T> {
 }
 
 fn parse_as_written<T: DeserializeOwned>(json: &str) -> serde_json::Result<T> {
-    let mut object: crate::protocol::Object = parse_result(json)?;
+    let mut object: crate::protocol::Object = serde_json::from_str(json)?;
     object.retain(|key, _| !PROTOCOL_MEMBERS.contains(&key.as_str()));
     let is_empty = object.is_empty();
     serde_json::from_value(object.into())

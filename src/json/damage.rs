@@ -7,7 +7,6 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use memchr::memmem::Finder;
-use serde::de::DeserializeOwned;
 
 use super::measure::string_at;
 use super::string_value;
@@ -28,6 +27,12 @@ pub(crate) struct Place<'a> {
 pub(crate) fn has_unicode_escape(json: &[u8]) -> bool {
     static ESCAPE: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(r"\u"));
     ESCAPE.find(json).is_some()
+}
+
+/// Whether `json` has a raw control character: damage inside a string, or whitespace outside one.
+pub(crate) fn has_control_character(json: &[u8]) -> bool {
+    // `min` has no early exit, so the compiler vectorizes it.
+    json.iter().copied().fold(u8::MAX, u8::min) < b' '
 }
 
 /// Whether `json` has an escape for half of a surrogate pair, without the other half.
@@ -78,21 +83,6 @@ pub(crate) fn repair_strings(
     })?;
     output.extend_from_slice(&json[copied..]);
     Some(output)
-}
-
-/// `json` with the control characters in its strings escaped.
-///
-/// A long result reaches its caller without having been validated, so only there can this flaw be found.
-pub(crate) fn escape_controls(json: &str) -> Cow<'_, str> {
-    let escaped = repair_strings(json.as_bytes(), 2 * json.len() + (64 << 10), |_| true);
-    escaped.and_then(|bytes| String::from_utf8(bytes).ok()).map_or(json.into(), Cow::Owned)
-}
-
-/// Parses a peer's result, and after a syntax error tries again with [`escape_controls`].
-pub(crate) fn parse_result<T: DeserializeOwned>(json: &str) -> serde_json::Result<T> {
-    serde_json::from_str(json).or_else(|error| {
-        if error.is_syntax() { serde_json::from_str(&escape_controls(json)) } else { Err(error) }
-    })
 }
 
 /// Calls `visit` with the range and place of each string, and the offset of the object that it is in,

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use memchr::memmem::Finder;
-use memchr::{memchr, memchr2_iter};
+use memchr::{memchr, memchr_iter};
 
 /// serde_json parses the string under such a key as a second document, which would escape our limits.
 const RESERVED: &str = "$serde_json::private::";
@@ -54,21 +54,17 @@ impl Measure {
         measure
     }
 
-    /// `None` if a faster, rough scan shows that `json` is within both limits and has no reserved key.
+    /// A faster, rough scan. `false` means that `json`, if it is valid, is within both limits and has no reserved key.
     /// `has_escapes` is what [`has_unicode_escape`](super::has_unicode_escape) says of it.
-    pub(crate) fn unless_clearly_within(
-        json: &[u8],
-        has_escapes: bool,
-        depth: usize,
-        values: usize,
-    ) -> Option<Self> {
+    pub(crate) fn may_exceed(json: &[u8], has_escapes: bool, depth: usize, values: usize) -> bool {
         static PLAIN: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(RESERVED));
         static ESCAPED: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(r"\u00"));
-        let may_exceed = json.len() >= values
-            || memchr2_iter(b'{', b'[', json).nth(depth).is_some()
+        let brackets = || memchr_iter(b'{', json).count() + memchr_iter(b'[', json).count();
+        json.len() >= values
+            // Each level of valid JSON takes two bytes.
+            || (json.len() / 2 > depth && brackets() > depth)
             || PLAIN.find(json).is_some()
-            || (has_escapes && ESCAPED.find(json).is_some());
-        may_exceed.then(|| Measure::of(json))
+            || (has_escapes && ESCAPED.find(json).is_some())
     }
 
     pub(crate) fn has_more_values(json: &str, max: usize) -> bool {
@@ -77,12 +73,14 @@ impl Measure {
 }
 
 /// The string that `json` begins with, and its quotes. All of `json` if it does not end.
+#[inline]
 pub(super) fn string_at(json: &[u8]) -> &[u8] {
     let mut end = 1;
     while let Some(found) = memchr(b'"', &json[end..]) {
-        let backslashes = json[..end + found].iter().rev().take_while(|byte| **byte == b'\\').count();
+        let before = &json[..end + found];
+        let backslashes = || before.iter().rev().take_while(|byte| **byte == b'\\').count();
         end += found + 1;
-        if backslashes % 2 == 0 {
+        if !before.ends_with(b"\\") || backslashes() % 2 == 0 {
             return &json[..end];
         }
     }
@@ -110,9 +108,9 @@ mod tests {
         for key in
             ["$serde_json::private::x", r"\u0024serde_json::private::x", r"$serde_js\u006fn::private::x"]
         {
-            let measure =
-                Measure::unless_clearly_within(format!(r#"[{{"{key}" : 1}}]"#).as_bytes(), true, 100, 1000);
-            assert!(measure.unwrap().has_reserved_key, "{key}");
+            let json = format!(r#"[{{"{key}" : 1}}]"#).into_bytes();
+            assert!(Measure::may_exceed(&json, true, 100, 1000), "{key}");
+            assert!(Measure::of(&json).has_reserved_key, "{key}");
         }
     }
 }

@@ -12,8 +12,7 @@ mod writer;
 
 pub(crate) use cursor::{Cursor, string_value, unless_null};
 pub(crate) use damage::{
-    Place, damaged_member, escape_controls, has_lone_surrogate, has_unicode_escape, parse_result,
-    repair_strings,
+    Place, damaged_member, has_control_character, has_lone_surrogate, has_unicode_escape, repair_strings,
 };
 #[cfg(feature = "server")]
 pub(crate) use finite::check_finite;

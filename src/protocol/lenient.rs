@@ -9,15 +9,15 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::RawJson;
-use crate::json::{Cursor, damaged_member, escape_controls, whole_number};
+use crate::json::{Cursor, damaged_member, whole_number};
 use crate::text::Escaped;
 
 /// How deep the protocol's own objects nest within a result or parameters.
 const MAX_DEPTH: usize = 5;
 
 /// Reads a wire type. If a strict read fails, it forgives these habits of real peers: `null` for a
-/// field that should be absent, PHP's `[]` for an empty object, a member that is repeated with the same
-/// value, and control characters that are not escaped.
+/// field that should be absent, PHP's `[]` for an empty object, and a member that is repeated with the
+/// same value.
 pub(crate) fn from_peer<T: DeserializeOwned>(json: &str) -> Result<T, serde_json::Error> {
     serde_json::from_str(json).or_else(|error| {
         let tidied = tidy(json).ok_or(error)?;
@@ -26,8 +26,7 @@ pub(crate) fn from_peer<T: DeserializeOwned>(json: &str) -> Result<T, serde_json
 }
 
 fn tidy(json: &str) -> Option<String> {
-    let json = escape_controls(json);
-    let valid: &RawValue = serde_json::from_str(&json).ok()?;
+    let valid: &RawValue = serde_json::from_str(json).ok()?;
     tidy_object(valid.get(), MAX_DEPTH).map(Cow::into_owned)
 }
 

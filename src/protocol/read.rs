@@ -4,7 +4,8 @@ use std::borrow::Cow;
 use std::fmt;
 use std::marker::PhantomData;
 
-use serde::de::{DeserializeSeed, Deserializer, Error as _, MapAccess, Visitor};
+use serde::Deserialize;
+use serde::de::{DeserializeSeed, Deserializer, Error as _, MapAccess, SeqAccess, Visitor};
 
 use super::Object;
 
@@ -46,6 +47,31 @@ pub(super) fn unknown_field<'de, A: MapAccess<'de>>(
 ) -> Result<(), A::Error> {
     extra.insert(key.to_owned(), map.next_value()?);
     Ok(())
+}
+
+/// Reads a list that usually has one large item. A `Vec` would begin with room for four.
+pub(super) fn short_vec<'de, T: Deserialize<'de>, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Vec<T>, D::Error> {
+    deserializer.deserialize_seq(ShortVecVisitor(PhantomData))
+}
+
+struct ShortVecVisitor<T>(PhantomData<T>);
+
+impl<'de, T: Deserialize<'de>> Visitor<'de> for ShortVecVisitor<T> {
+    type Value = Vec<T>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a sequence")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut sequence: A) -> Result<Vec<T>, A::Error> {
+        let mut items = Vec::with_capacity(1);
+        while let Some(item) = sequence.next_element()? {
+            items.push(item);
+        }
+        Ok(items)
+    }
 }
 
 struct ObjectVisitor<T>(PhantomData<T>);

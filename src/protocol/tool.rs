@@ -57,7 +57,7 @@ wire_object! {
     /// What a tool answered. A tool that failed still answers, with `is_error` set.
     pub struct CallToolResult {
         /// The answer, for the model.
-        #[serde(default)]
+        #[serde(default, deserialize_with = "super::read::short_vec")]
         content: Vec<Content>,
     } optional {
         /// The answer, for programs. Before 2026-07-28 only an object can be sent, and a `null`
@@ -113,6 +113,23 @@ impl CallToolResult {
     /// Whether the tool reported a failure.
     pub fn failed(&self) -> bool {
         self.is_error == Some(true)
+    }
+
+    /// The text, if the result is one text block and no other field of either is set.
+    #[cfg(feature = "server")]
+    pub(crate) fn as_plain_text(&self) -> Option<&str> {
+        use super::TextContent;
+        let Self { content, structured_content: None, is_error: None, result_type: None, meta: None, extra } =
+            self
+        else {
+            return None;
+        };
+        match content.as_slice() {
+            [Content::Text(TextContent { text, annotations: None, meta: None, extra: extra_of_block })] => {
+                (extra.is_empty() && extra_of_block.is_empty()).then_some(text)
+            }
+            _ => None,
+        }
     }
 
     /// The result as a server of `revision` meant it.

@@ -1,6 +1,5 @@
-//! The task that moves a client's messages over a byte stream, and ends the child process behind it.
+//! The task that watches a client's byte stream, and ends the child process behind it.
 
-use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -13,6 +12,7 @@ use super::Stream;
 use super::child::ProcessTree;
 use super::lines::{read_lines, write_lines};
 use super::link::{ClientEvents, CloseOnDrop};
+use super::pump::Pump;
 use crate::connection::Peer;
 use crate::error::Closed;
 use crate::sync::lock;
@@ -45,7 +45,8 @@ impl Driver {
         will_restart: bool,
     ) -> Self {
         let shared = Arc::new(Shared { will_restart: will_restart.into(), ..Shared::default() });
-        let task = tokio::spawn(drive(stream, tree, Arc::clone(peer), client, stopped, Arc::clone(&shared)));
+        let (peer, client) = (Arc::clone(peer), Arc::new(client));
+        let task = tokio::spawn(drive(stream, tree, peer, client, stopped, Arc::clone(&shared)));
         Driver { shared, task }
     }
 
@@ -72,13 +73,16 @@ async fn drive(
     stream: Stream,
     mut tree: Option<ProcessTree>,
     peer: Arc<Peer>,
-    client: impl ClientEvents,
+    client: Arc<dyn ClientEvents>,
     mut stopped: watch::Receiver<Option<Duration>>,
     shared: Arc<Shared>,
 ) -> Option<Closed> {
-    let closer = CloseOnDrop(&peer, &client);
-    let mut reading = pin!(read_lines(stream.reader, &peer, &client));
-    let mut writing = Box::pin(write_lines(stream.writer, &peer.outbox));
+    let closer = CloseOnDrop(&peer, &*client);
+    let mut writing = Pump::spawn(write_lines(stream.writer, peer.outbox.clone()));
+    let mut reading = Pump::spawn({
+        let (peer, client) = (Arc::clone(&peer), Arc::clone(&client));
+        async move { read_lines(stream.reader, &peer, &*client).await }
+    });
     let halted = async {
         match &mut tree {
             Some(tree) => tree.halted().await,
@@ -92,7 +96,6 @@ async fn drive(
         outcome = &mut writing => written = Some(outcome),
         () = halted => {}
         () = shared.abandoned.notified() => is_abandoned = true,
-        // Reading is polled last, so that a flood of input cannot starve the other branches.
         outcome = &mut reading => read = Some(outcome),
     }
 
@@ -141,16 +144,12 @@ async fn drive(
     } else {
         client.closed();
     }
-    drop(writing);
+    writing.stop().await;
 
+    // The server's output is still read meanwhile, so that a full pipe cannot stop it from exiting.
     if let Some(tree) = tree {
-        let grace = peer.limits.shutdown_grace;
-        let mut shutting_down = pin!(tree.shut_down(stop.unwrap_or(Duration::ZERO), grace));
-        // Keep reading the server's output, so that a full pipe cannot stop it from exiting.
-        tokio::select! {
-            () = &mut shutting_down => {}
-            _ = &mut reading, if read.is_none() => shutting_down.await,
-        }
+        tree.shut_down(stop.unwrap_or(Duration::ZERO), peer.limits.shutdown_grace).await;
     }
+    reading.stop().await;
     suspended
 }

@@ -24,7 +24,7 @@ struct Oversized {
 pub(super) async fn read_lines(
     mut input: ReadHalf,
     peer: &Arc<Peer>,
-    handler: &impl MessageHandler,
+    handler: &dyn MessageHandler,
 ) -> io::Result<()> {
     let reader = Reader { peer, handler, outbox: &peer.outbox };
     let max_bytes = peer.limits.message_bytes;
@@ -72,7 +72,7 @@ pub(super) async fn read_lines(
 }
 
 impl Oversized {
-    async fn feed(&mut self, bytes: &[u8], is_last: bool, reader: &Reader<'_, impl MessageHandler>) {
+    async fn feed(&mut self, bytes: &[u8], is_last: bool, reader: &Reader<'_>) {
         if self.rejected {
             return;
         }
@@ -85,7 +85,7 @@ impl Oversized {
 }
 
 /// Writes the queued messages, all at once each time, until the outbox is closed.
-pub(super) async fn write_lines(mut writer: WriteHalf, outbox: &Outbox) -> io::Result<()> {
+pub(super) async fn write_lines(mut writer: WriteHalf, outbox: Outbox) -> io::Result<()> {
     outbox.discard_kinds();
     let mut messages = Messages::default();
     while outbox.take(&mut messages).await {

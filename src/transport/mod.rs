@@ -16,6 +16,7 @@ pub(crate) mod http;
 mod lines;
 #[cfg(feature = "client")]
 mod link;
+mod pump;
 #[cfg(feature = "client")]
 mod restart;
 #[cfg(feature = "server")]

@@ -39,17 +39,17 @@ impl Stream {
     pub(crate) async fn serve(
         self,
         peer: &std::sync::Arc<crate::connection::Peer>,
-        handler: &impl crate::connection::MessageHandler,
+        handler: &dyn crate::connection::MessageHandler,
     ) -> std::io::Result<()> {
         use std::io::ErrorKind::{BrokenPipe, ConnectionAborted, ConnectionReset};
 
         use super::lines::{read_lines, write_lines};
+        use super::pump::Pump;
         use crate::error::Closed;
 
-        let mut writing = std::pin::pin!(write_lines(self.writer, &peer.outbox));
+        let mut writing = Pump::spawn(write_lines(self.writer, peer.outbox.clone()));
         let ended = tokio::select! {
             biased;
-            // Writing is polled first, so that a flood of input cannot starve it.
             written = &mut writing => written,
             read = read_lines(self.reader, peer, handler) => {
                 peer.close_gracefully(Closed::new("the client closed the connection"));

@@ -176,9 +176,12 @@ async fn a_repaired_message_is_held_to_the_limits() {
     limits.message_bytes = 10_000;
     let client = client().limits(limits).connect::<Tools>(fake.start()).await.unwrap();
     let deep = format!(r#""result":{{"a":"@","b":{}{}}}"#, "[".repeat(200), "]".repeat(200));
-    for (members, limit) in
-        [(fill(r#""result":{"a":"@"}"#, &[1; 9000]), "message_bytes"), (fill(&deep, b"\xff"), "nesting")]
-    {
+    let wide = format!(r#""result":{{"a":"@","b":[{}[]]}}"#, "[],".repeat(200));
+    for (members, limit) in [
+        (fill(r#""result":{"a":"@"}"#, &[1; 9000]), "message_bytes"),
+        (fill(&wide, &[1; 9000]), "message_bytes"),
+        (fill(&deep, b"\xff"), "nesting"),
+    ] {
         reply_with(&fake, "tools/call", members);
         let outcome = client.tools_call("t", ()).await;
         assert!(

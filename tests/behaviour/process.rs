@@ -107,6 +107,20 @@ async fn closing_sends_no_signal_but_sigterm_and_waits_for_the_whole_group() {
 }
 
 #[tokio::test]
+async fn a_closed_client_runs_no_handler_while_its_server_exits() {
+    let folder = tempfile::tempdir().unwrap();
+    let script = r#"read -r line; answer_initialize; cat > /dev/null
+        echo '{"jsonrpc":"2.0","id":1,"method":"roots/list"}'; sleep 0.2"#;
+    let (asked, questions) = std::sync::mpsc::channel();
+    let builder = client().revision::<HandshakeRevisions>().on_roots(move || {
+        asked.send(()).unwrap();
+        async { Ok(Vec::new()) }
+    });
+    builder.connect::<()>(sh(folder.path(), script)).await.unwrap().close().await;
+    assert_eq!(questions.try_iter().count(), 0);
+}
+
+#[tokio::test]
 async fn a_dead_servers_error_has_its_exit_status_and_stderr() {
     let folder = tempfile::tempdir().unwrap();
     // `sleep` keeps the pipes open after the server has exited.

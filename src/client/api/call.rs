@@ -64,6 +64,9 @@ pub struct Call<T> {
 }
 
 /// The work of one call, which may take several requests.
+///
+/// Its inner methods borrow the [`Message`], because an `async fn` holds each argument twice. That keeps
+/// the future of a call under 1 KiB, above which glibc's allocator is much slower.
 pub(super) struct Operation {
     pub catalog: Arc<Catalog>,
     pub sender: Sender,
@@ -185,7 +188,7 @@ impl Operation {
         message: Message<'_>,
         params: &str,
     ) -> Result<T, Error> {
-        let (_, result) = self.call_for_text(message, params).await?;
+        let (_, result) = self.call_for_text(&message, params).await?;
         from_peer(&result).map_err(Error::invalid_reply)
     }
 
@@ -200,11 +203,11 @@ impl Operation {
     /// Sends the request, and sends it again with our answers for as long as the server asks for input.
     pub(super) async fn call_for_text(
         &mut self,
-        message: Message<'_>,
+        message: &Message<'_>,
         params: &str,
     ) -> Result<(ResultType, String), Error> {
         #[cfg(feature = "validation")]
-        OutputSchemas::of(&self.sender, message).map_or(Ok(()), |schemas| schemas.compile())?;
+        OutputSchemas::of(&self.sender, *message).map_or(Ok(()), |schemas| schemas.compile())?;
         let (max_rounds, mut round_params) =
             (self.sender.session.peer.limits.round_trips, Cow::Borrowed(params));
         for _ in 0..=max_rounds {
@@ -215,7 +218,7 @@ impl Operation {
                     // Looked up again, since the call may have listed the tools. A task checks its own result.
                     #[cfg(feature = "validation")]
                     if let Message::Tool { task: None, .. } = message
-                        && let Some(schemas) = OutputSchemas::of(&self.sender, message)
+                        && let Some(schemas) = OutputSchemas::of(&self.sender, *message)
                     {
                         schemas.check_text(&result)?;
                     }
@@ -229,7 +232,7 @@ impl Operation {
                 {
                     round_params = Box::pin(self.params_with_input(params, &result)).await?.into();
                 }
-                _ => return Err(wrong_result_type(message)),
+                _ => return Err(wrong_result_type(*message)),
             }
         }
         Err(Error::LimitExceeded { limit: "round_trips", most: max_rounds })
@@ -237,7 +240,7 @@ impl Operation {
 
     /// A request whose result is not needed.
     pub(super) async fn send(&mut self, message: Message<'_>, params: &str) -> Result<(), Error> {
-        self.request(message, params).await.map(drop).map_err(|error| self.sender.interrupted(error))
+        self.request(&message, params).await.map(drop).map_err(|error| self.sender.interrupted(error))
     }
 
     /// If a policy says `OnNew::Refuse`, reads again each list that the server has reported as changed.
@@ -253,12 +256,12 @@ impl Operation {
     }
 
     /// One request, after the lists by which the gate judges it have been brought up to date.
-    async fn request(&mut self, message: Message<'_>, params: &str) -> Result<String, Error> {
+    async fn request(&mut self, message: &Message<'_>, params: &str) -> Result<String, Error> {
         let Operation { catalog, sender } = self;
-        let mut guard = catalog.freshness.guard(sender, message);
+        let mut guard = catalog.freshness.guard(sender, *message);
         sender.sends_digests = guard != Guard::Interval;
-        if let Some(kind) = catalog.freshness.stale_list(sender, message, guard) {
-            Box::pin(catalog.refresh_for(kind, sender, message, guard)).await?;
+        if let Some(kind) = catalog.freshness.stale_list(sender, *message, guard) {
+            Box::pin(catalog.refresh_for(kind, sender, *message, guard)).await?;
             guard = Guard::Listing;
         }
         let (mut retry, mut relistings, mut mismatches) = (Retry::default(), 0, 0);
@@ -266,11 +269,11 @@ impl Operation {
             let slot = catalog.session.peer.wait_to_send().await;
             // The server may have announced a change while we waited for a listing, an approval or the slot.
             if relistings < MAX_RELISTINGS
-                && catalog.freshness.invalidated_lists(sender, message) != [None; 3]
+                && catalog.freshness.invalidated_lists(sender, *message) != [None; 3]
             {
                 drop(slot);
                 relistings += 1;
-                Box::pin(catalog.catch_up(sender, message)).await?;
+                Box::pin(catalog.catch_up(sender, *message)).await?;
                 continue;
             }
             let failure = match sender.attempt(message, params).await {
@@ -285,16 +288,16 @@ impl Operation {
                 }
                 (Failure::Mismatch(mismatch, under), _) => {
                     mismatches += 1;
-                    Box::pin(catalog.record_mismatch(sender, message, mismatch, under)).await;
+                    Box::pin(catalog.record_mismatch(sender, *message, mismatch, under)).await;
                 }
                 // The gate judged by a list that may be a second old, and the server may have been rolled back.
                 (Failure::NotSent(Error::Refused(refusal)), Some((kind, _)))
                     if guard == Guard::Digests && refusal.reason != Reason::ArgumentsNotApproved =>
                 {
-                    Box::pin(catalog.refresh_for(kind, sender, message, Guard::Listing)).await?;
+                    Box::pin(catalog.refresh_for(kind, sender, *message, Guard::Listing)).await?;
                 }
                 (failure, _) => {
-                    if retry.recover(sender, message, failure).await? == Recovery::ListTools {
+                    if retry.recover(sender, *message, failure).await? == Recovery::ListTools {
                         catalog.invalidate(ItemKind::Tool);
                     }
                 }

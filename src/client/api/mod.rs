@@ -334,7 +334,7 @@ impl<S, V> Client<S, V> {
         let (method, needs, params) = (R::METHOD.as_str(), Requirement::of::<R::Capability>(), extension::params(&request));
         Call::new(&self.handle, method, move |mut operation| async move {
             let params = params.map_err(Error::InvalidCall)?;
-            let (_, reply) = operation.call_for_text(Message::Extension(method, &needs), &params).await?;
+            let (_, reply) = operation.call_for_text(&Message::Extension(method, &needs), &params).await?;
             extension::parse(&reply).map_err(Error::invalid_reply)
         })
     }

@@ -200,7 +200,7 @@ impl Started {
         }
         // The extension is asked for in `_meta`, which the sender writes.
         let params = if system == TaskSystemKind::Core { r#"{"task":{}}"# } else { "" };
-        let (result_type, result) = operation.call_for_text(call.message(pin, Some(system)), params).await?;
+        let (result_type, result) = operation.call_for_text(&call.message(pin, Some(system)), params).await?;
         let task = match (result_type, system) {
             (ResultType::Task, _) => from_peer(&result).map(Some),
             (_, TaskSystemKind::Core) => from_peer(&result).map(|Created { task }| task),

@@ -9,9 +9,9 @@ use serde_json::value::RawValue;
 
 use crate::Limits;
 use crate::client::request::{Sender, single_param};
-use crate::client::session::{Era, Session};
+use crate::client::session::Session;
 use crate::error::Error;
-use crate::json::{Measure, escape_controls};
+use crate::json::Measure;
 use crate::negotiation::{ItemKind, Message};
 use crate::protocol::digest_check::{IF_MATCH, take_flag};
 use crate::protocol::method::Method;
@@ -121,15 +121,16 @@ async fn request_page(sender: &mut Sender, method: Method, cursor: Option<&str>)
     let params = cursor.map(|cursor| single_param("cursor", &cursor)).unwrap_or_default();
     let mut text = sender.request(Message::Plain(method), &params).await?;
     if matches!(method, Method::ToolsList | Method::PromptsList) {
-        let is_stateless = matches!(sender.session.state().era, Era::Stateless { .. });
-        sender.session.digest_check.note_listing(is_stateless && take_flag(&mut text, IF_MATCH));
+        sender
+            .session
+            .digest_check
+            .note_listing(sender.session.is_stateless() && take_flag(&mut text, IF_MATCH));
     }
     Ok(text)
 }
 
 fn parse_page<P: Page>(session: &Session, text: &str) -> Result<P, Error> {
-    let mut page: P =
-        serde_json::from_str(text).or_else(|_| parse_item_by_item(session, &escape_controls(text)))?;
+    let mut page: P = serde_json::from_str(text).or_else(|_| parse_item_by_item(session, text))?;
     if let Some(tools) = page.tools() {
         drop_unsendable(session, tools);
     }

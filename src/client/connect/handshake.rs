@@ -11,7 +11,6 @@ use crate::client::request::supported_revisions;
 use crate::client::session::{Era, Introduction, Session};
 use crate::connection::PendingCall;
 use crate::error::Error;
-use crate::json::parse_result;
 use crate::negotiation::{Advertisement, PeerInfo};
 use crate::protocol::method::Method;
 use crate::protocol::{Object, RpcError, from_peer, meta_key};
@@ -200,7 +199,7 @@ impl<'a> Handshake<'a> {
     fn read(&self, tried: Revision, ours: Object, reply: Result<String, Error>) -> Result<Answer, Error> {
         let is_discover = self.stateless.contains(&tried);
         let result: Value = match reply {
-            Ok(result) => parse_result(&result).map_err(Error::invalid_reply)?,
+            Ok(result) => serde_json::from_str(&result).map_err(Error::invalid_reply)?,
             Err(Error::Rpc(error)) => return self.read_error(error, is_discover),
             Err(Error::InvalidReply(_)) if is_discover => return Ok(Answer::NeedsInitialize),
             Err(error)

@@ -16,7 +16,7 @@ use crate::capability::set::members_of;
 use crate::caps::{ClientTasksExtension, Logging};
 use crate::connection::{CallEvent, PendingCall, RequestSpan};
 use crate::error::Error;
-use crate::json::{ObjectWriter, parse_result};
+use crate::json::ObjectWriter;
 use crate::negotiation::{Denied, Gate, Message, Scope, TaskSystemKind};
 use crate::protocol::digest_check::{CHECKED, IF_MATCH, Mismatch, take_flag};
 use crate::protocol::method::Method;
@@ -156,22 +156,18 @@ impl Sender {
 
     /// Sends a request once, and waits for its result. After a failure, [`Retry`] decides what follows.
     /// The caller must hold a slot from `Peer::wait_to_send`.
-    pub(super) async fn attempt(&mut self, message: Message<'_>, params: &str) -> Result<String, Failure> {
-        let mut span = trace::start(&self.session, message);
-        let outcome = match self.send_in(&span, message, params) {
-            Ok(Sent { mut call, under, has_digests }) => {
-                let mut reply = self.reply(&mut call).await;
-                match has_digests.then(|| self.read_digest_check(&mut reply)).flatten() {
-                    Some(mismatch) => Err(Failure::Mismatch(mismatch, under)),
-                    None => reply.map_err(|error| Failure::Answered(error, under)),
-                }
-            }
-            Err(failure) => Err(failure),
+    pub(super) async fn attempt(&mut self, message: &Message<'_>, params: &str) -> Result<String, Failure> {
+        let mut span = trace::start(&self.session, *message);
+        let Sent { mut call, under, has_digests } = self
+            .send_in(&span, *message, params)
+            .inspect_err(|failure| trace::record(&mut span, Err(failure)))?;
+        let mut reply = self.reply(&mut call).await;
+        let outcome = match has_digests.then(|| self.read_digest_check(&mut reply)).flatten() {
+            Some(mismatch) => Err(Failure::Mismatch(mismatch, under)),
+            None => reply.map_err(|error| Failure::Answered(error, under)),
         };
         trace::record(&mut span, outcome.as_deref());
-        let reply = outcome?;
-        self.note_run(message);
-        Ok(reply)
+        outcome.inspect(|_| self.note_run(*message))
     }
 
     /// As [`send`](Self::send), with the trace context of `span` in `_meta`.
@@ -191,7 +187,7 @@ impl Sender {
         let (peer, mut retry) = (Arc::clone(&self.session.peer), Retry::default());
         loop {
             let slot = peer.wait_to_send().await;
-            let outcome = self.attempt(message, params).await;
+            let outcome = self.attempt(&message, params).await;
             drop(slot);
             match outcome {
                 Ok(reply) if self.result_type(&reply)? == ResultType::Complete => return Ok(reply),
@@ -242,12 +238,12 @@ impl Sender {
         // Servers tend to write it first, which saves a pass over a long result.
         if !reply.starts_with('{')
             || reply.starts_with(r#"{"resultType":"complete""#)
-            || matches!(self.session.state().era, Era::Handshake)
+            || !self.session.is_stateless()
         {
             return Ok(ResultType::Complete);
         }
         let Head { result_type } =
-            parse_result(reply).map_err(|_| Error::invalid_reply("its `resultType` is unknown"))?;
+            serde_json::from_str(reply).map_err(|_| Error::invalid_reply("its `resultType` is unknown"))?;
         Ok(result_type.unwrap_or(ResultType::Complete))
     }
 

@@ -88,7 +88,7 @@ async fn renew_if_expired(
     } else if session.state().generation == sent_under.generation {
         // If a ping gets the same answer, the transport reports the session as lost.
         let _slot = session.peer.wait_to_send().await;
-        let _ = Sender::new(&session, None).attempt(Message::Plain(Method::Ping), "").await;
+        let _ = Sender::new(&session, None).attempt(&Message::Plain(Method::Ping), "").await;
     }
     let renewed = session.wait_for_renewal().await;
     // Without a ping, the only evidence is a server that now speaks another revision.

@@ -149,6 +149,10 @@ impl Session {
         Arc::clone(&read(&self.state))
     }
 
+    pub(super) fn is_stateless(&self) -> bool {
+        matches!(read(&self.state).era, Era::Stateless { .. })
+    }
+
     pub(super) fn record(&self) -> Arc<Record> {
         Arc::clone(&read(&self.state).record)
     }
@@ -248,9 +252,7 @@ impl Session {
     /// Whether another server can take this one's place without our being told. A byte stream would
     /// close, and an HTTP session would expire.
     pub(super) fn server_may_change_silently(&self) -> bool {
-        self.transport.is_http()
-            && (matches!(self.state().era, Era::Stateless { .. })
-                || self.is_sessionless.load(Ordering::Acquire))
+        self.transport.is_http() && (self.is_stateless() || self.is_sessionless.load(Ordering::Acquire))
     }
 
     /// Returns at once unless the session has expired. Otherwise waits for the next attempt to renew it.

@@ -156,6 +156,7 @@ impl<'a> Gate<'a> {
         let effective = self.effective();
         match effective.revision(revisions) {
             Err(refusal) => vec![refusal],
+            Ok(()) if needs.is_empty() => Vec::new(),
             Ok(()) => effective.unmet_by(Role::Client, needs),
         }
     }

@@ -159,7 +159,7 @@ impl<S, T, V> Context<S, T, V> {
     /// Asks the user to visit a page. Accepting means that they agreed to open it, not that they
     /// have finished there. Set an `elicitation_id` of your own if you will report that.
     pub fn elicit_url(&self, key: &str, mut page: ElicitUrlParams) -> Input<Elicited<()>> where S: HasElicitationUrl {
-        page.elicitation_id.get_or_insert_with(|| lock(&self.request.inputs).elicitation_id(key));
+        page.elicitation_id.get_or_insert_with(|| lock(self.request.inputs()).elicitation_id(key));
         elicitation::ask_url(&self.request, key, page)
     }
 
@@ -257,13 +257,13 @@ impl<S, T, V> Context<S, T, V> {
         key: &str,
         effect: impl Future<Output = Result<R, HandlerError>>,
     ) -> Result<R, HandlerError> {
-        let remembered = lock(&self.request.inputs).remembered(key);
+        let remembered = lock(self.request.inputs()).remembered(key);
         if let Some(json) = remembered {
             return Ok(json.parse()?);
         }
         let value = effect.await?;
         let json = RawJson::new(&value)?;
-        lock(&self.request.inputs).remember(key, json);
+        lock(self.request.inputs()).remember(key, json);
         Ok(value)
     }
 

@@ -151,7 +151,7 @@ impl Handler {
                 Err(error) => return Reply(request).failure(error),
             }
             if let Some(task) = request.task().filter(|task| task.is_wanted()) {
-                Box::pin(task.ask(&request.inputs)).await?;
+                Box::pin(task.ask(request.inputs())).await?;
                 continue;
             }
             match request.client.era {

@@ -16,7 +16,7 @@ use crate::server::error::HandlerError;
 use crate::server::handler::{
     Context, Handler, IntoPrompt, IntoResource, IntoToolResult, Subject, ToolSchemas, arguments, portable,
 };
-use crate::server::request::{Request, encode};
+use crate::server::request::{Request, encode, encode_tool_result};
 use crate::text::Escaped;
 
 pub(crate) struct Entry<D> {
@@ -123,7 +123,7 @@ impl Entry<Tool> {
         let with_output = tool.output_schema.is_some().then(|| Arc::clone(&schemas));
         let finish = move |output: R, request: &Request| match &with_output {
             Some(schemas) => schemas.encode(output.into_tool_result()?, request),
-            None => Ok(encode(output.into_tool_result()?, request.client.revision)),
+            None => Ok(encode_tool_result(output.into_tool_result()?, request.client.revision)),
         };
         let handler = Handler::new(state, |json| arguments::parse(json), handler, finish)
             .with_input_schema(tool.input_schema.clone());

@@ -18,7 +18,7 @@ pub(crate) use era::Era;
 pub(crate) use hook::{Hook, Running};
 pub use hook::{Invocation, Next, Outcome};
 pub(crate) use params::{Meta, Params, ParsedRequest, parse_log_level, parse_meta, required_string};
-pub(crate) use reply::{Reply, encode, within_budget};
+pub(crate) use reply::{Reply, encode, encode_tool_result, within_budget};
 pub(crate) use reporting::Reporting;
 pub(crate) use rounds::{InputRounds, parse_input_responses};
 pub use sending::Sending;
@@ -54,7 +54,8 @@ pub(crate) struct Request {
     /// Whether it has the `inputResponses` or the `requestState` of an earlier round.
     pub is_retry: bool,
     pub reporting: Reporting,
-    pub inputs: Mutex<Inputs>,
+    /// Made on first use, since most requests ask for nothing.
+    pub inputs: OnceLock<Box<Mutex<Inputs>>>,
     /// Set before the handler runs, for a call that is to become a task.
     pub task: OnceLock<Box<TaskLink>>,
 }
@@ -87,6 +88,10 @@ impl Request {
         parse_meta(&self.json)
     }
 
+    pub(crate) fn inputs(&self) -> &Mutex<Inputs> {
+        self.inputs.get_or_init(Box::default)
+    }
+
     pub(crate) fn task(&self) -> Option<&TaskLink> {
         self.task.get().map(Box::as_ref)
     }
@@ -115,7 +120,7 @@ impl Request {
             );
         }
         match self.client.permit_sending(Message::Input { method, sub_flags }) {
-            Ok(permit) => lock(&self.inputs).ask(key, Question { permit, params }),
+            Ok(permit) => lock(self.inputs()).ask(key, Question { permit, params }),
             Err(reason) => Input::unaskable(reason),
         }
     }

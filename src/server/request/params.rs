@@ -53,14 +53,15 @@ impl<'a> ParsedRequest<'a> {
 }
 
 impl<'a> Params<'a> {
+    /// `json` is known to be valid JSON, since the reader has checked the whole message.
     pub(crate) fn parse(json: &'a str) -> Result<Self, RpcError> {
         let mut meta = Meta::default();
         let read = |key: &str, cursor: &mut Cursor<'a>| match key {
             "_meta" if cursor.rest().starts_with('{') => {
                 Meta::read(cursor).map(|read| meta = read).and(Some(""))
             }
-            "_meta" => cursor.value().filter(|json| matches!(*json, "null" | "[]")),
-            _ => cursor.value(),
+            "_meta" => cursor.value_unchecked().filter(|json| matches!(*json, "null" | "[]")),
+            _ => cursor.value_unchecked(),
         };
         let keys = [
             "name",
@@ -105,14 +106,17 @@ impl<'a> Meta<'a> {
 
     /// Whether it names a protocol version that is not one of the handshake era. It may be unknown.
     pub(crate) fn names_stateless_version(&self) -> bool {
-        self.version.is_some_and(|version| !serde_json::from_str(version).is_ok_and(Revision::has_handshake))
+        let is_of_handshake = |date: Cow<'_, str>| {
+            Revision::ALL.iter().any(|known| known.has_handshake() && known.as_str() == date)
+        };
+        self.version.is_some_and(|version| !string_value(version).is_some_and(is_of_handshake))
     }
 
     fn read(cursor: &mut Cursor<'a>) -> Option<Self> {
         use meta_key::{CLIENT_CAPABILITIES, CLIENT_INFO, LOG_LEVEL, PROTOCOL_VERSION};
         let keys = [PROTOCOL_VERSION, CLIENT_CAPABILITIES, CLIENT_INFO, LOG_LEVEL, "progressToken", IF_MATCH];
         let [version, capabilities, info, log_level, progress_token, if_match] =
-            cursor.object(keys, |_, cursor| cursor.value())?.map(unless_null);
+            cursor.object(keys, |_, cursor| cursor.value_unchecked())?.map(unless_null);
         Some(Meta { version, capabilities, info, log_level, progress_token, if_match })
     }
 }

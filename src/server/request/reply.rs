@@ -83,3 +83,39 @@ pub(crate) fn encode(mut value: impl Shape + Serialize, revision: Revision) -> S
     value.shape(revision);
     serde_json::to_string(&value).unwrap_or_default()
 }
+
+/// As [`encode`], but faster for the usual result of a tool: one block of text, and nothing else.
+pub(crate) fn encode_tool_result(result: CallToolResult, revision: Revision) -> String {
+    let Some(text) = result.as_plain_text() else { return encode(result, revision) };
+    // With room for some escapes, since growing would copy all of a long text.
+    let mut bytes = Vec::with_capacity(text.len() + text.len() / 16 + 64);
+    bytes.extend_from_slice(br#"{"content":[{"type":"text","text":"#);
+    let _ = serde_json::to_writer(&mut bytes, text);
+    bytes.extend_from_slice(b"}]}");
+    String::from_utf8(bytes).unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn the_faster_encoding_of_a_tool_result_gives_the_same_text() {
+        let text = json!({"type": "text", "text": "é \"quoted\"\n\u{1}"});
+        for result in [
+            json!({"content": [text]}),
+            json!({"content": [text, text]}),
+            json!({"content": [text], "isError": false}),
+            json!({"content": [text], "new": 1}),
+            json!({"content": [{"type": "text", "text": "", "annotations": {"priority": 1.0}}]}),
+            json!({"content": [{"type": "text", "text": "", "new": 1}]}),
+        ] {
+            let result: CallToolResult = serde_json::from_value(result).unwrap();
+            for &revision in Revision::ALL {
+                assert_eq!(encode_tool_result(result.clone(), revision), encode(result.clone(), revision));
+            }
+        }
+    }
+}

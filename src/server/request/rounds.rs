@@ -20,7 +20,7 @@ impl InputRounds<'_> {
     /// Counts a run of the handler that ended by asking for input. Fails after too many.
     pub(crate) fn end_round(self) -> Result<(), RpcError> {
         let max_rounds = self.0.config.settings.limits.round_trips;
-        if lock(&self.0.inputs).end_round() > max_rounds {
+        if lock(self.0.inputs()).end_round() > max_rounds {
             return Err(RpcError::internal(format_args!(
                 "the handler still wants input after {max_rounds} rounds; a question that differs in each run is never answered"
             )));
@@ -30,10 +30,10 @@ impl InputRounds<'_> {
 
     /// Sends the open questions to a client of the handshake era, and stores its answers.
     pub(crate) async fn ask_client(self) -> Result<(), RpcError> {
-        let Request { incoming, inputs, config, transport, .. } = self.0;
+        let Request { incoming, config, transport, .. } = self.0;
         transport.require_stream("to ask the client for input")?;
         incoming.outbox.wait_for_room().await;
-        let (questions, timeout) = (lock(inputs).take_questions(), config.settings.input_timeout);
+        let (questions, timeout) = (lock(self.0.inputs()).take_questions(), config.settings.input_timeout);
         // All of them are sent before any answer is awaited.
         let sent: Vec<_> = questions
             .map(|(id, question)| {
@@ -45,15 +45,15 @@ impl InputRounds<'_> {
                 outcome = answer.wait() => outcome,
                 () = incoming.cancelled() => Err(InputError::Closed),
             };
-            lock(inputs).store_outcome(id, outcome);
+            lock(self.0.inputs()).store_outcome(id, outcome);
         }
         Ok(())
     }
 
     /// The result that asks a stateless client the open questions, and gives it our sealed state.
     pub(crate) fn input_required(self) -> Result<String, RpcError> {
-        let Request { client, config, inputs, .. } = self.0;
-        let inputs = lock(inputs);
+        let Request { client, config, .. } = self.0;
+        let inputs = lock(self.0.inputs());
         let state = config.sealer.seal(&*inputs, &self.binding(), config.settings.input_timeout)?;
         let result = InputRequiredResult::new()
             .result_type(ResultType::InputRequired)
@@ -74,7 +74,7 @@ impl InputRounds<'_> {
         } else {
             Inputs::with_unsolicited(responses)
         };
-        *lock(&self.0.inputs) = inputs;
+        *lock(self.0.inputs()) = inputs;
         Ok(())
     }
 

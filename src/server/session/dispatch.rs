@@ -1,7 +1,7 @@
 //! Takes a request through the gate to what answers it.
 
 use std::ops::Range;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 
 use tracing::Instrument;
 
@@ -166,7 +166,7 @@ impl Dispatcher<'_> {
                 is_retry: (params.input_responses.is_some() || params.request_state.is_some())
                     && method.is_some_and(Method::may_require_input),
                 reporting: Reporting::new(params.meta, log_level),
-                inputs: Mutex::default(),
+                inputs: OnceLock::new(),
                 task: OnceLock::new(),
             });
             // Subscribes before the task starts. Otherwise a change that the client's next request

@@ -118,7 +118,7 @@ impl Exchange {
     fn error_in(&self, message: &[u8]) -> Option<ErrorReply> {
         let limits = &self.session.context.peer.limits;
         let repaired;
-        let json = match text_within_limits(message, limits) {
+        let json = match text_within_limits(message, limits, false) {
             Ok((json, _)) => json,
             Err(_) => {
                 repaired = repair_message(message, limits).ok()?;
