@@ -3,6 +3,7 @@
 //! You never need to write one: each alias holds for every type that has its supertraits.
 
 use schemars::JsonSchema;
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use super::Context;
@@ -10,6 +11,12 @@ use crate::capability::known::aliases;
 use crate::server::error::HandlerError;
 pub use crate::server::input::AwaitsInput;
 use crate::server::request::{Invocation, Next};
+
+/// The same as `Deserialize<'de>`. The error for arguments that borrow has no message, and only this name.
+#[allow(non_camel_case_types)]
+pub trait use_string_in_place_of_str<'de>: Deserialize<'de> {}
+
+impl<'de, A: Deserialize<'de>> use_string_in_place_of_str<'de> for A {}
 
 aliases! {
     HandlerFn<S, T, W, A, F> = [Fn(Context<S, T, W>, A) -> F] {
@@ -32,11 +39,11 @@ aliases! {
         message = "a handler must be async, and return `Result<{R}, HandlerError>`",
         label = "write `async fn(..) -> Result<{R}, HandlerError>`; `?` converts any other error, or a text",
     }
-    Arguments<> = [DeserializeOwned + JsonSchema] {
+    Arguments<> = [for<'de> use_string_in_place_of_str<'de> + JsonSchema] {
         message = "`{Self}` cannot be a handler's arguments",
         label = "add `#[derive(serde::Deserialize, schemars::JsonSchema)]` to it, with version 1 of schemars",
     }
-    DefinedArguments<> = [DeserializeOwned] {
+    DefinedArguments<> = [for<'de> use_string_in_place_of_str<'de>] {
         message = "`{Self}` cannot be a handler's arguments",
         label = "add `#[derive(serde::Deserialize)]` to it",
     }
