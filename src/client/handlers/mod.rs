@@ -107,18 +107,18 @@ impl Handlers {
             let usable = members.iter().filter(|member| member.exists_in(revision) && allowed(member.name()));
             paths.extend(usable.map(CapabilityInfo::name));
         }
-        // These parents are left out if no child is left. A bare `elicitation` would claim that we
-        // show forms, and an empty map of extensions would say nothing.
-        for parent in [Elicitation::NAME, ClientExtensions::NAME, ClientExperimental::NAME] {
-            if !paths.iter().any(|other| path::ancestors(other).any(|above| above == parent)) {
-                paths.remove(parent);
+        let is_written = |name: &&str| match *name {
+            // These parents are left out if no child is left. A bare `elicitation` would claim that we
+            // show forms, and an empty map of extensions would say nothing.
+            Elicitation::NAME | ClientExtensions::NAME | ClientExperimental::NAME => {
+                paths.iter().any(|other| path::ancestors(other).any(|above| above == *name))
             }
-        }
-        // Before 2025-11-25 there is no `form` key: a bare `elicitation` means forms.
-        if revision < Revision::V2025_11_25 {
-            paths.remove(ElicitationForm::NAME);
-        }
-        capabilities::write(Role::Client, paths, |name| self.extension_settings.get(name).cloned())
+            // Before 2025-11-25 there is no `form` key: a bare `elicitation` means forms.
+            ElicitationForm::NAME => revision >= Revision::V2025_11_25,
+            _ => true,
+        };
+        let written = paths.iter().copied().filter(is_written);
+        capabilities::write(Role::Client, written, |name| self.extension_settings.get(name).cloned())
     }
 
     /// Takes one of the server's requests through the gate, and picks its handler.
