@@ -294,6 +294,11 @@ class Crate:
                 yield from self.member(f"{owner}::{member['name']}", member, predicates)
             return
         trait = self.path(impl["trait"])
+        if self.library and trait == "_::GeneratedTool":
+            # The library's blanket impl turns this one into a `TypedTool` with the same `Output`.
+            yield f"impl mcp_typestate::TypedTool for {owner}"
+            yield from self.member(f"<{owner} as mcp_typestate::TypedTool>::Output", members[0], [])
+            return
         is_unstable = trait in UNSTABLE_TRAITS or (
             impl["is_synthetic"] and trait not in STABLE_AUTO_TRAITS
         )

@@ -29,9 +29,9 @@ pub(crate) enum Kind {
     /// On only when `true`.
     Flag,
     /// A tool, a prompt or a resource template, whose live definition must match this JSON text.
-    /// `constructor` names the function of `PinnedTool` for that kind of item.
+    /// `pin` is the `PinnedTool` that holds it, as an expression.
     #[cfg_attr(not(feature = "contract"), expect(dead_code))]
-    Pinned { constructor: Ident, definition: String },
+    Pinned { pin: TokenStream, definition: String },
 }
 
 /// The library's type for a side.
@@ -133,10 +133,9 @@ impl Marker {
             Kind::Flag => quote!(
                 const IS_FLAG: bool = true;
             ),
-            Kind::Pinned { constructor, definition } => quote! {
+            Kind::Pinned { pin, .. } => quote! {
                 fn pinned_tool() -> Option<&'static __mcp::PinnedTool> {
-                    static PIN: __mcp::PinnedTool = __mcp::PinnedTool::#constructor(#definition);
-                    Some(&PIN)
+                    Some(&#pin)
                 }
             },
         };

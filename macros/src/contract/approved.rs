@@ -39,6 +39,8 @@ pub(super) struct Entry<'a> {
     pub model: Model<'a>,
     /// The start of its marker's hash, which no other entry has.
     pub leading_digits: u32,
+    /// Its place in [`Approved::all`], and so in `__PINS`.
+    index: usize,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -70,7 +72,9 @@ impl<'a> Approved<'a> {
             only::retain(&mut approved, lock, names)?;
         }
         let mut taken = HashSet::new();
-        for entry in approved.tools.iter_mut().chain(&mut approved.prompts).chain(&mut approved.templates) {
+        let all = approved.tools.iter_mut().chain(&mut approved.prompts).chain(&mut approved.templates);
+        for (index, entry) in all.enumerate() {
+            entry.index = index;
             entry.leading_digits = entry.marker().leading_digits();
             while !taken.insert(entry.leading_digits) {
                 entry.leading_digits = entry.leading_digits.wrapping_add(1);
@@ -81,6 +85,12 @@ impl<'a> Approved<'a> {
 
     pub(super) fn all(&self) -> impl Iterator<Item = &Entry<'a>> {
         self.tools.iter().chain(&self.prompts).chain(&self.templates)
+    }
+
+    /// The definitions that the markers refer to. One static is much quicker to check than one for each marker.
+    pub(super) fn pins(&self) -> TokenStream {
+        let (count, pins) = (self.all().count(), self.all().map(Entry::pin));
+        quote!(static __PINS: [__mcp::PinnedTool; #count] = [#(#pins),*];)
     }
 }
 
@@ -101,7 +111,7 @@ fn in_submodule(kind: Kind, section: &Section<LockedItem>) -> Vec<Entry<'_>> {
     let entries = section.approved.iter().zip(rust_names).map(|((name, item), (ident, module))| {
         let (ident, module) = (format_ident!("{ident}"), format_ident!("{module}"));
         let model = if kind == Kind::Prompt { strings::of_prompt(&item.0) } else { template_model(name) };
-        Entry { kind, name, definition: &item.0, ident, module, model, leading_digits: 0 }
+        Entry { kind, name, definition: &item.0, ident, module, model, leading_digits: 0, index: 0 }
     });
     entries.collect()
 }
@@ -147,7 +157,7 @@ impl<'a> Entry<'a> {
     ) -> Self {
         let output_schema = definition.get("outputSchema").filter(|schema| !schema.is_null());
         let model = mapping::map(&definition["inputSchema"], output_schema, integers);
-        Entry { kind: Kind::Tool, name, definition, ident, module, model, leading_digits: 0 }
+        Entry { kind: Kind::Tool, name, definition, ident, module, model, leading_digits: 0, index: 0 }
     }
 
     /// What its Rust names are made from.
@@ -178,16 +188,30 @@ impl<'a> Entry<'a> {
         self.marker().expand_after_prelude(self.leading_digits)
     }
 
-    fn marker(&self) -> Marker {
-        let (constructor, parent) = match self.kind {
-            Kind::Tool => (format_ident!("new"), quote!(Tools)),
-            Kind::Prompt => (format_ident!("prompt"), quote!(Prompts)),
-            Kind::Template => (format_ident!("template"), quote!(Resources)),
+    fn pin(&self) -> TokenStream {
+        let constructor = match self.kind {
+            Kind::Tool => quote!(new),
+            Kind::Prompt => quote!(prompt),
+            Kind::Template => quote!(template),
         };
+        let definition = self.definition.to_string();
+        quote!(__mcp::PinnedTool::#constructor(#definition))
+    }
+
+    fn marker(&self) -> Marker {
+        let parent = match self.kind {
+            Kind::Tool => quote!(Tools),
+            Kind::Prompt => quote!(Prompts),
+            Kind::Template => quote!(Resources),
+        };
+        let index = self.index;
         Marker {
             ident: self.ident.clone(),
             wire_name: self.name.to_owned(),
-            kind: marker::Kind::Pinned { constructor, definition: self.definition.to_string() },
+            kind: marker::Kind::Pinned {
+                pin: quote!(__PINS[#index]),
+                definition: self.definition.to_string(),
+            },
             side: Side::Server,
             parent: Some(quote!(__mcp::caps::#parent)),
             since: Revision::OLDEST,

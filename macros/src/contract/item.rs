@@ -110,18 +110,18 @@ impl<'a> Scope<'a> {
         for Constant { key, value, is_required } in &found.constants {
             let value = literal(*value);
             writes.push(quote!(object.required(#key, &#value);));
-            checks.push(quote!(object.constant(#key, #value, #is_required)?;));
+            checks.push(quote!(object.constant(#key, #value, #is_required);));
         }
         for field in &found.fields {
             let (name, key, ty) = (field_ident(field), field.key, self.ty(&field.ty));
             let doc = field_doc(field, self.kind);
-            let (ty, method) = match field.is_required {
-                true => (ty, quote!(required)),
-                false => (quote!(Option<#ty>), quote!(optional)),
+            let (ty, method, or_return) = match field.is_required {
+                true => (ty, quote!(required), Some(quote!(?))),
+                false => (quote!(Option<#ty>), quote!(optional), None),
             };
             fields.push(quote!(#[doc = #doc] pub #name: #ty));
             writes.push(quote!(object.#method(#key, &self.#name);));
-            reads.push(quote!(#name: object.#method(#key)?));
+            reads.push(quote!(#name: object.#method(#key) #or_return));
         }
         if let Some(values) = &found.extra {
             let (name, ty) = (format_ident!("{EXTRA}"), self.ty(&Type::Map(Box::new(values.clone()))));
@@ -148,7 +148,7 @@ impl<'a> Scope<'a> {
                 object.end()
             },
             read: quote! {
-                let #mutable object = json.object()?;
+                let #mutable object = json.object();
                 #(#checks)*
                 let value = Self { #(#reads,)* };
                 object.end(value)

@@ -26,13 +26,14 @@ pub(super) fn expand(lock: &Lock, approved: &Approved<'_>, options: &Options, pa
     let contract = set::expand_sorted(&format_ident!("Contract"), &format_ident!("Capabilities"), &items);
     let prelude = marker::prelude(FNV_OFFSET_BASIS);
     let revision = revision_type(lock.revision);
-    let text = text(lock, options, path);
+    let (text, pins) = (text(lock, options, path), approved.pins());
 
     quote! {
         use ::mcp_typestate::__private::contract as __support;
         #prelude
 
         const __LOCK: &str = #text;
+        #pins
 
         /// The approved capabilities, tools, prompts and resource templates, as a set.
         #[derive(Debug, Clone, Copy)]

@@ -43,7 +43,7 @@ fn expand(
     Some(quote! {
         #[doc = #doc]
         pub mod #name {
-            use super::{__Tail, __mcp, __support};
+            use super::{__PINS, __Tail, __mcp, __support};
             use __mcp::digits::*;
             #(#items)*
         }

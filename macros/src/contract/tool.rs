@@ -29,11 +29,9 @@ pub(super) fn expand(lock: &Lock, tools: &[Entry<'_>], shares_types: bool) -> To
 
 fn arguments(tool: &Entry<'_>, tasks: Option<Tasks>) -> TokenStream {
     let Entry { name, ident, module, .. } = tool;
-    let (output, read, returns) = match tool.output() {
-        Some(output) => (output, quote!(__support::output(&result)), format!("[`{module}::{OUTPUT}`]")),
-        None => {
-            (quote!(__support::CallToolResult), quote!(Ok(result)), "the whole `CallToolResult`".to_owned())
-        }
+    let (output, returns) = match tool.output() {
+        Some(output) => (output, format!("[`{module}::{OUTPUT}`]")),
+        None => (quote!(__support::CallToolResult), "the whole `CallToolResult`".to_owned()),
     };
     let is_task_only = tasks.as_ref().is_some_and(|tasks| tasks.is_required);
     let usage = match tasks {
@@ -47,8 +45,7 @@ fn arguments(tool: &Entry<'_>, tasks: Option<Tasks>) -> TokenStream {
     let arguments =
         Scope::outside(tool).item(Model::ARGUMENTS, &docs::join([tool.description(), Some(summary)]));
     let marker = tool.marker_impls();
-    // Such a tool is a `TypedTool` too, which gives it its `Output`. The gate refuses a plain call of it.
-    let hidden = is_task_only.then(|| quote!(#[doc(hidden)]));
+    // A tool that runs only as a task is a `TypedTool` too, which gives it its `Output`. The gate refuses a plain call of it.
     let as_task = tasks.map(|Tasks { system, .. }| {
         quote! {
             #[diagnostic::do_not_recommend]
@@ -60,15 +57,8 @@ fn arguments(tool: &Entry<'_>, tasks: Option<Tasks>) -> TokenStream {
     quote! {
         #arguments
         #marker
-        #hidden
-        #[automatically_derived]
-        #[diagnostic::do_not_recommend]
-        impl __support::TypedTool for #ident {
+        impl __support::GeneratedTool for #ident {
             type Output = #output;
-
-            fn output(result: __support::CallToolResult) -> Result<Self::Output, __support::Error> {
-                #read
-            }
         }
         #as_task
     }

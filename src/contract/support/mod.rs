@@ -6,6 +6,7 @@
 #![allow(missing_docs, reason = "only generated code uses these items")]
 
 mod read;
+mod tool;
 mod write;
 
 pub use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -13,9 +14,9 @@ pub use serde_json::{Error, Value};
 
 pub use crate::__with_server as with_server;
 pub use crate::__without_validation as without_validation;
-pub use crate::TypedTool;
 pub use crate::protocol::CallToolResult;
 pub use read::{Json, Mismatch, Read};
+pub use tool::GeneratedTool;
 pub use write::{Literal, write_object};
 
 use serde::de::Error as _;
@@ -70,7 +71,7 @@ pub fn policy(lock: &str) -> Policy {
 }
 
 /// Reads the structured content, or else the first text block that is JSON of the right type.
-pub fn output<T: Read>(result: &CallToolResult) -> Result<T, Error> {
+fn output<T: Read>(result: &CallToolResult) -> Result<T, Error> {
     // A whole number that an `f64` cannot hold exactly is read from its digits at the second try.
     let read = |json: &str| {
         retry_with_integers(json, |json| {

@@ -34,11 +34,14 @@ struct ReadState {
 }
 
 /// An object that is being read into a struct.
+///
+/// It keeps the first mismatch until a required field or [`end`](Self::end) reports it. Generated code then
+/// needs few `?`, which are slow to compile.
 pub struct ObjectReader<'a> {
     json: Json<'a>,
-    properties: &'a Object,
     /// How many properties no field has taken yet.
     unread: usize,
+    mismatch: Option<Mismatch>,
 }
 
 /// How and where a value does not match its schema.
@@ -70,9 +73,11 @@ impl<'a> Json<'a> {
         T::read(self)
     }
 
-    pub fn object(self) -> Result<ObjectReader<'a>, Mismatch> {
-        let properties = self.value.as_object().ok_or(MismatchKind::Expected("an object"))?;
-        Ok(ObjectReader { json: self, properties, unread: properties.len() })
+    pub fn object(self) -> ObjectReader<'a> {
+        match self.properties() {
+            Ok(properties) => ObjectReader { json: self, unread: properties.len(), mismatch: None },
+            Err(mismatch) => ObjectReader { json: self, unread: 0, mismatch: Some(mismatch) },
+        }
     }
 
     /// The index of the literal that equals this value.
@@ -110,6 +115,10 @@ impl<'a> Json<'a> {
         Ok(value)
     }
 
+    fn properties(self) -> Result<&'a Object, Mismatch> {
+        Ok(self.value.as_object().ok_or(MismatchKind::Expected("an object"))?)
+    }
+
     fn equals(self, literal: Literal) -> bool {
         match literal {
             Literal::Null => self.value.is_null(),
@@ -142,44 +151,57 @@ impl<'a> Json<'a> {
 }
 
 impl<'a> ObjectReader<'a> {
-    pub fn constant(&mut self, key: &str, literal: Literal, is_required: bool) -> Result<(), Mismatch> {
+    pub fn constant(&mut self, key: &str, literal: Literal, is_required: bool) {
         let kind = match self.take(key) {
             Some(value) if !(Json { value, ..self.json }).equals(literal) => MismatchKind::NotAllowed,
             None if is_required => MismatchKind::Missing,
-            _ => return Ok(()),
+            _ => return,
         };
-        Err(Mismatch::from(kind).at_key(key))
+        self.mismatch.get_or_insert_with(|| Mismatch::from(kind).at_key(key));
     }
 
     pub fn required<T: Read>(&mut self, key: &str) -> Result<T, Mismatch> {
+        self.check()?;
         let value = self.take(key).ok_or_else(|| Mismatch::from(MismatchKind::Missing).at_key(key))?;
         self.json.child(key, value)
     }
 
     /// Reads `null` as absent unless `T` accepts it, since servers often send it for a missing property.
-    pub fn optional<T: Read>(&mut self, key: &str) -> Result<Option<T>, Mismatch> {
-        let Some(value) = self.take(key) else { return Ok(None) };
+    pub fn optional<T: Read>(&mut self, key: &str) -> Option<T> {
+        let value = self.take(key)?;
         match self.json.child(key, value) {
-            Err(mismatch) if value.is_null() && mismatch.kind != MismatchKind::TooAmbiguous => Ok(None),
-            read => read.map(Some),
+            Ok(read) => return Some(read),
+            Err(mismatch) if value.is_null() && mismatch.kind != MismatchKind::TooAmbiguous => {}
+            Err(mismatch) => self.mismatch = Some(mismatch),
         }
+        None
     }
 
     pub fn extra<T: Read>(&mut self, listed: &[&str]) -> Result<BTreeMap<String, T>, Mismatch> {
+        self.check()?;
         if std::mem::take(&mut self.unread) == 0 {
             return Ok(BTreeMap::new());
         }
         let listed: HashSet<_> = listed.iter().copied().collect();
-        self.json.entries(self.properties.iter().filter(|(key, _)| !listed.contains(key.as_str())))
+        self.json.entries(self.json.properties()?.iter().filter(|(key, _)| !listed.contains(key.as_str())))
     }
 
-    pub fn end<T>(self, value: T) -> Result<T, Mismatch> {
+    pub fn end<T>(mut self, value: T) -> Result<T, Mismatch> {
+        self.check()?;
         self.json.state.dropped.update(|dropped| dropped + self.unread);
         Ok(value)
     }
 
+    fn check(&mut self) -> Result<(), Mismatch> {
+        self.mismatch.take().map_or(Ok(()), Err)
+    }
+
+    /// After a mismatch nothing more is read.
     fn take(&mut self, key: &str) -> Option<&'a Value> {
-        self.properties.get(key).inspect(|_| self.unread -= 1)
+        if self.mismatch.is_some() {
+            return None;
+        }
+        self.json.value.get(key).inspect(|_| self.unread -= 1)
     }
 }
 
@@ -284,7 +306,7 @@ impl<T: Read> Read for Vec<T> {
 
 impl<T: Read> Read for BTreeMap<String, T> {
     fn read(json: Json<'_>) -> Result<Self, Mismatch> {
-        json.entries(json.object()?.properties.iter())
+        json.entries(json.properties()?.iter())
     }
 }
 
@@ -307,4 +329,42 @@ fn copy_cost(value: &Value) -> usize {
 
 fn text_cost(text: &str) -> usize {
     text.len() / 64
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::{Json, Literal, Mismatch, Read, from_value};
+
+    /// Reads as a generated struct does.
+    struct Order;
+
+    impl Read for Order {
+        fn read(json: Json<'_>) -> Result<Self, Mismatch> {
+            let mut object = json.object();
+            object.constant("kind", Literal::String("order"), false);
+            let _: (Option<i64>, String, Option<bool>) =
+                (object.optional("count"), object.required("item")?, object.optional("rush"));
+            object.end(Order)
+        }
+    }
+
+    #[test]
+    fn the_first_mismatch_of_an_object_is_reported() {
+        for (value, expected) in [
+            (json!([]), Some("the value is not an object")),
+            (
+                json!({"kind": "refund", "count": "1"}),
+                Some("`kind` is none of the values that its schema allows"),
+            ),
+            (json!({"count": "1", "rush": 1}), Some("`count` is not an integer that fits `i64`")),
+            (json!({"rush": 1}), Some("`item` is missing")),
+            (json!({"item": "tea", "rush": 1}), Some("`rush` is not a boolean")),
+            (json!({"item": "tea", "rush": null}), None),
+        ] {
+            let mismatch = from_value::<Order>(&value).err().map(|mismatch| mismatch.to_string());
+            assert_eq!(mismatch.as_deref(), expected, "{value}");
+        }
+    }
 }
