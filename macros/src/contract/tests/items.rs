@@ -83,7 +83,7 @@ fn the_documentation_says_how_a_tool_is_called() {
         }
         lock.as_object_mut().unwrap().retain(|_, value| !value.is_null());
         let code = code(&lock, "");
-        ["A call gives", "call_as_task", "doc (hidden)"].map(|words| code.contains(words))
+        ["A call gives", "call_as_task", "only as a task"].map(|words| code.contains(words))
     };
     assert_eq!(says("required", "capabilities"), [false, true, true]);
     assert_eq!(says("required", "declinedCapabilities"), [false, true, true]);
