@@ -33,7 +33,7 @@ aliases! {
     HookFn<T, W, F> = [Fn(Context<(), T, W>, Invocation, Next) -> F] {
         message = "this hook is not an `Fn(Context<(), {T}>, Invocation, Next)`",
         label = "write those three parameters; a hook runs for every client, so it checks for a capability with `try_with`",
-        note = "`{T}` is the state: call `.state(..)` before `.hook(..)`",
+        note = "`{T}` is the server's state so far: name it in the `Context` even if it is unused, and call `.state(..)` before `.hook(..)`",
     }
     HandlerFuture<R> = [Future<Output = Result<R, HandlerError>>] {
         message = "a handler must be async, and return `Result<{R}, HandlerError>`",
