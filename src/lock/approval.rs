@@ -19,6 +19,7 @@ impl Lock {
     /// # Errors
     ///
     /// If `record` does not have it, or a lock of this [version](Self::version) cannot hold it.
+    #[inline]
     pub fn approve(&mut self, kind: ItemKind, name: &str, record: &Record) -> Result<(), LockError> {
         self.require_kind(kind)?;
         let is_offered = match kind {
@@ -41,6 +42,7 @@ impl Lock {
     /// # Errors
     ///
     /// If a lock of this [version](Self::version) cannot hold it.
+    #[inline]
     pub fn decline(&mut self, kind: ItemKind, name: &str) -> Result<(), LockError> {
         self.require_kind(kind)?;
         if kind == ItemKind::Capability {
@@ -52,11 +54,13 @@ impl Lock {
     }
 
     /// Withdraws the approval of a tool.
+    #[inline]
     pub fn decline_tool(&mut self, name: &str) {
         self.decline_item(ItemKind::Tool, name);
     }
 
     /// Approves a capability that was declined, with its parents. Returns whether it was declined.
+    #[inline]
     pub fn approve_capability(&mut self, path: &str) -> bool {
         let was_declined = self.declined_capabilities.contains(path);
         if was_declined {
@@ -68,6 +72,7 @@ impl Lock {
     /// Withdraws the approval of a capability and its children. Returns whether it was approved.
     ///
     /// The approved prompts go with `prompts`, and the approved resource templates with `resources`.
+    #[inline]
     pub fn decline_capability(&mut self, path: &str) -> bool {
         let is_under = |name: &String| name == path || ancestors(name).any(|above| above == path);
         let (declined, kept): (BTreeSet<_>, _) =
@@ -82,6 +87,7 @@ impl Lock {
         was_approved
     }
 
+    #[inline]
     fn insert_capability(&mut self, path: &str) {
         for path in ancestors(path).chain([path]) {
             self.declined_capabilities.remove(path);
@@ -89,6 +95,7 @@ impl Lock {
         }
     }
 
+    #[inline]
     fn approve_offered_capability(&mut self, path: &str, record: &Record) -> bool {
         let is_offered = record.offered_capabilities().contains(path);
         if is_offered {
@@ -99,6 +106,7 @@ impl Lock {
         is_offered
     }
 
+    #[inline]
     fn approve_offered_item(&mut self, kind: ItemKind, name: &str, record: &Record) -> bool {
         let live = record.listed.definitions(kind).and_then(|listed| listed.get(name));
         // A stored record has only digests.
@@ -111,6 +119,7 @@ impl Lock {
         true
     }
 
+    #[inline]
     fn decline_item(&mut self, kind: ItemKind, name: &str) {
         if let Some((approved, declined)) = self.section_mut(kind) {
             approved.remove(name);
@@ -121,6 +130,7 @@ impl Lock {
         self.drop_unused_exemptions();
     }
 
+    #[inline]
     fn require_kind(&mut self, kind: ItemKind) -> Result<(), LockError> {
         match kind {
             ItemKind::Capability | ItemKind::Tool => Ok(()),

@@ -16,6 +16,7 @@ impl Lock {
     /// What is declined is no drift, nor is a difference that changes no meaning. In a handshake, a lock that
     /// approves no extension counts as declining them all. A lock of version 2 skips the prompts and templates whose capability
     /// it does not approve, and the lists that `record` lacks: that of a `Client::survey` has them all.
+    #[inline]
     pub fn drift(&self, record: &Record) -> Vec<Drift> {
         let mut found = self.compare(record, false);
         found.retain(|drift| drift.change != Change::Appeared || !self.declines(drift.kind, &drift.name));
@@ -27,10 +28,12 @@ impl Lock {
     ///
     /// What only `newer` approves has appeared, even if this lock declines it. Prompts, resource templates and
     /// instructions are compared if both locks have version 2. The settings are not compared.
+    #[inline]
     pub fn diff(&self, newer: &Lock) -> Vec<Drift> {
         self.compare(&newer.to_record(), true)
     }
 
+    #[inline]
     fn compare(&self, record: &Record, is_other_lock: bool) -> Vec<Drift> {
         let mut found = Drift::of_revision(Some(self.revision), record);
         if let Some(agreed) = record.decision.revision {
@@ -63,6 +66,7 @@ impl Lock {
     }
 
     /// The record of a server that offers just what this lock approves.
+    #[inline]
     fn to_record(&self) -> Record {
         let answer = json!({"instructions": self.instructions()});
         let mut server = Advertisement::from_initialize_result(&answer).with_tools(self.tools().cloned());

@@ -54,6 +54,7 @@ impl Lock {
     }
 
     /// An exemption ends with its item's approval, so that approving the item again does not revive it.
+    #[inline]
     pub(super) fn drop_unused_exemptions(&mut self) {
         let is_used = |path: &&str| match *path {
             Item::INSTRUCTIONS => self.instructions().is_some(),

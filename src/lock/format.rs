@@ -1,8 +1,5 @@
 //! Converts between a [`Lock`] and its text. The format itself is in `mcp_typestate_common::lock`,
 //! which `contract!` uses too.
-//!
-//! The functions here are `#[inline]`, so that the reader and the writer are compiled only for a
-//! program that calls them.
 
 use mcp_typestate_common::lock::{self, Document, Entry, Section};
 use serde_json::Value;

@@ -1,4 +1,7 @@
 //! Lock files, which pin one server as it was when it was reviewed.
+//!
+//! What reads, writes, changes or compares a lock is `#[inline]` or generic, so that it is compiled only for a
+//! program that calls it.
 
 mod approval;
 #[cfg(feature = "contract")]

@@ -1,4 +1,4 @@
-//! One lock file for all of a project's servers. As in `format.rs`, what reads or writes it is `#[inline]`.
+//! One lock file for all of a project's servers.
 
 use std::collections::BTreeMap;
 
@@ -67,11 +67,13 @@ impl ProjectLock {
     }
 
     /// Adds a server or replaces its lock. Returns the lock that it had.
+    #[inline]
     pub fn insert(&mut self, name: impl Into<String>, lock: Lock) -> Option<Lock> {
         self.servers.insert(name.into(), lock)
     }
 
     /// Removes a server, and returns its lock.
+    #[inline]
     pub fn remove(&mut self, name: &str) -> Option<Lock> {
         self.servers.remove(name)
     }

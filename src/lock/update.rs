@@ -92,6 +92,7 @@ impl Lock {
         self.drop_unused_exemptions();
     }
 
+    #[inline]
     fn update_capabilities(&mut self, record: &Record) {
         let had_handshake = self.revision.has_handshake();
         self.revision = record.decision.revision.unwrap_or(self.revision);
@@ -112,6 +113,7 @@ impl Lock {
 
     /// Approves `live`. If the approved definition differs from it only in exempt text, or not in meaning,
     /// that one stays, so that the file and the generated code do not change for nothing.
+    #[inline]
     pub(super) fn pin(&mut self, kind: ItemKind, name: &str, live: &Definition) {
         let is_as_good = |old: &Definition| {
             old == live || old.differences(live).iter().all(|found| self.exempts(kind, name, found))
@@ -128,6 +130,7 @@ impl Lock {
     }
 
     /// Approves the instructions of `record`, unless the approved ones are exempt. Returns whether it has any.
+    #[inline]
     pub(super) fn pin_instructions(&mut self, record: &Record) -> bool {
         let is_exempt = self.exemptions().any(|path| path == Item::INSTRUCTIONS);
         let (Some(additions), Some(Some(live))) = (&mut self.additions, record.listed.instructions()) else {
@@ -141,6 +144,7 @@ impl Lock {
     }
 
     /// Approves all that `record` has of this kind, except what is declined.
+    #[inline]
     pub(super) fn pin_offered(&mut self, kind: ItemKind, record: &Record) {
         if kind == ItemKind::Instructions {
             self.pin_instructions(record);
@@ -154,6 +158,7 @@ impl Lock {
     }
 
     /// Declines all that `record` has of this kind, except what is approved.
+    #[inline]
     pub(super) fn decline_new(&mut self, kind: ItemKind, record: &Record) {
         if kind == ItemKind::Instructions {
             if let (Some(additions), Some(Some(_))) = (&mut self.additions, record.listed.instructions()) {
