@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 const ORDERS: [(&str, &str); 3] = [
     (
         "",
-        "text sync json validation capability protocol compat policy extension negotiation lock contract error connection transport client server manual",
+        "text sync json validation capability protocol compat policy extension negotiation lock contract error connection transport client server advice manual",
     ),
     ("client", "handlers session request subscription catalog connect handle negotiated builder api"),
     (
