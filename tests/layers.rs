@@ -10,7 +10,7 @@ const ORDERS: [(&str, &str); 3] = [
         "",
         "text sync json validation capability protocol compat policy extension negotiation lock contract error connection transport client server advice manual",
     ),
-    ("client", "handlers session request subscription catalog connect handle negotiated builder api"),
+    ("client", "handlers session request subscription catalog connect handle api negotiated builder"),
     (
         "server",
         "error input config request handler tasks registry state service survey consumers session http handle serve builder mock",
