@@ -32,8 +32,9 @@
 //!
 //! # Features
 //!
-//! `client`, `server` and `contract` are on by default; `http-client` and `http-server` add
-//! Streamable HTTP, and `validation` checks values against JSON Schemas. With none, the crate is its types and pure negotiation, and has no async runtime.
+//! `client`, `server` and `contract` are on by default. `http-client` and `http-server` add Streamable HTTP, and
+//! `validation` checks values against JSON Schemas. Judging a change of a schema needs `contract` or `validation`.
+//! With no feature, the crate is its types and pure negotiation, and has no async runtime.
 
 #![cfg_attr(docsrs, feature(doc_cfg))]
 // The lower layers serve both roles and every transport, so only a build with all can tell what is unused.
