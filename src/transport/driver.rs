@@ -1,7 +1,7 @@
 //! The task that watches a client's byte stream, and ends the child process behind it.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use tokio::sync::{Notify, watch};
@@ -15,7 +15,7 @@ use super::link::{ClientEvents, CloseOnDrop};
 use super::pump::Pump;
 use crate::connection::Peer;
 use crate::error::Closed;
-use crate::sync::lock;
+use crate::sync::{lock, spawn_boxed};
 
 /// After a connection has broken, how long we wait for each of: the rest of the server's output, its
 /// exit status, and the rest of its standard error.
@@ -24,7 +24,7 @@ const FINAL_OUTPUT_TIMEOUT: Duration = Duration::from_millis(500);
 /// The handle to the task of one stream. Dropping it does not affect the task.
 pub(super) struct Driver {
     shared: Arc<Shared>,
-    task: JoinHandle<Option<Closed>>,
+    task: JoinHandle<()>,
 }
 
 #[derive(Default)]
@@ -33,6 +33,8 @@ struct Shared {
     will_restart: AtomicBool,
     has_ended: AtomicBool,
     abandoned: Notify,
+    /// How the process ended, if the connection stays open for the next one.
+    suspended: Mutex<Option<Closed>>,
 }
 
 impl Driver {
@@ -46,7 +48,7 @@ impl Driver {
     ) -> Self {
         let shared = Arc::new(Shared { will_restart: will_restart.into(), ..Shared::default() });
         let (peer, client) = (Arc::clone(peer), Arc::new(client));
-        let task = tokio::spawn(drive(stream, tree, peer, client, stopped, Arc::clone(&shared)));
+        let task = spawn_boxed(drive(stream, tree, peer, client, stopped, Arc::clone(&shared)));
         Driver { shared, task }
     }
 
@@ -64,7 +66,8 @@ impl Driver {
     /// ended, or `None` if the whole connection has.
     pub(super) async fn stop(self) -> Option<Closed> {
         self.shared.abandoned.notify_one();
-        self.task.await.ok().flatten()
+        self.task.await.ok()?;
+        lock(&self.shared.suspended).take()
     }
 }
 
@@ -76,7 +79,7 @@ async fn drive(
     client: Arc<dyn ClientEvents>,
     mut stopped: watch::Receiver<Option<Duration>>,
     shared: Arc<Shared>,
-) -> Option<Closed> {
+) {
     let closer = CloseOnDrop(&peer, &*client);
     let mut writing = Pump::spawn(write_lines(stream.writer, peer.outbox.clone()));
     let mut reading = Pump::spawn({
@@ -151,5 +154,5 @@ async fn drive(
         tree.shut_down(stop.unwrap_or(Duration::ZERO), peer.limits.shutdown_grace).await;
     }
     reading.stop().await;
-    suspended
+    *lock(&shared.suspended) = suspended;
 }

@@ -1,4 +1,6 @@
 //! Requests that are given as a method's name and JSON. They take the same paths as the typed ones.
+//!
+//! [`request`] is `#[inline]`, so that only a program that calls it compiles this.
 
 use serde::Serialize;
 use serde_json::Value;
@@ -15,6 +17,7 @@ use crate::protocol::{
     ListPromptsResult, ListResourceTemplatesResult, ListToolsResult, Object, RawJson, meta_key,
 };
 
+#[inline]
 pub(super) fn request(handle: &Handle, method: &str, params: Value) -> Call<Value> {
     let name = method.to_owned();
     Call::new(handle, name.clone(), |mut operation| async move {

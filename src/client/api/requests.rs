@@ -1,4 +1,6 @@
 //! The work behind the client's methods, apart from calling a tool.
+//!
+//! Each is `#[inline]`, so that a program compiles only those that it calls. Nearly all programs list tools.
 
 use serde_json::Value;
 
@@ -28,10 +30,12 @@ pub(super) fn tools_list(handle: &Handle) -> Call<Vec<Tool>> {
     })
 }
 
+#[inline]
 pub(super) fn tools_list_page(handle: &Handle, cursor: Option<&str>) -> Call<ListToolsResult> {
     page(handle, cursor)
 }
 
+#[inline]
 pub(super) fn prompts_list(handle: &Handle) -> Call<Vec<Prompt>> {
     Call::new(handle, Method::PromptsList.name(), |Operation { catalog, mut sender }| async move {
         let (mut prompts, _) = catalog.relist::<ListPromptsResult>(&mut sender).await?;
@@ -39,10 +43,12 @@ pub(super) fn prompts_list(handle: &Handle) -> Call<Vec<Prompt>> {
     })
 }
 
+#[inline]
 pub(super) fn prompts_list_page(handle: &Handle, cursor: Option<&str>) -> Call<ListPromptsResult> {
     page(handle, cursor)
 }
 
+#[inline]
 pub(super) fn prompts_get(
     handle: &Handle,
     name: String,
@@ -80,6 +86,7 @@ fn prompt_arguments(arguments: serde_json::Result<Value>) -> Result<String, Erro
     Ok(Value::Object(strings).to_string())
 }
 
+#[inline]
 pub(super) fn resources_list(handle: &Handle) -> Call<Vec<Resource>> {
     Call::new(handle, Method::ResourcesList.name(), |mut operation| async move {
         operation.catch_up(Method::ResourcesList).await?;
@@ -89,6 +96,7 @@ pub(super) fn resources_list(handle: &Handle) -> Call<Vec<Resource>> {
     })
 }
 
+#[inline]
 pub(super) fn resources_list_page(handle: &Handle, cursor: Option<&str>) -> Call<ListResourcesResult> {
     let cursor = cursor.map(str::to_owned);
     Call::new(handle, Method::ResourcesList.name(), |mut operation| async move {
@@ -106,6 +114,7 @@ pub(super) async fn usable_resources(
     keep_usable::<ListResourcesResult>(&operation.sender, &mut page.resources).map(|()| page)
 }
 
+#[inline]
 pub(super) fn templates_list(handle: &Handle) -> Call<Vec<ResourceTemplate>> {
     Call::new(handle, Method::TemplatesList.name(), |mut operation| async move {
         operation.catch_up(Method::TemplatesList).await?;
@@ -115,6 +124,7 @@ pub(super) fn templates_list(handle: &Handle) -> Call<Vec<ResourceTemplate>> {
     })
 }
 
+#[inline]
 pub(super) fn templates_list_page(
     handle: &Handle,
     cursor: Option<&str>,
@@ -129,12 +139,14 @@ fn page<P: Filtered<Item: Listable> + 'static>(handle: &Handle, cursor: Option<&
     })
 }
 
+#[inline]
 pub(super) fn resources_read(handle: &Handle, uri: String) -> Call<ReadResourceResult> {
     Call::new(handle, Method::ResourcesRead.name(), |mut operation| async move {
         operation.call(Message::Resource(Method::ResourcesRead, &uri), "").await
     })
 }
 
+#[inline]
 pub(super) fn resources_subscribe(handle: &Handle, uri: String) -> Call<Subscription<ResourceUpdated>> {
     // An update may name a part of the resource that the policy does not allow.
     let decode = |event, sender: &Sender| {
@@ -150,6 +162,7 @@ pub(super) fn resources_subscribe(handle: &Handle, uri: String) -> Call<Subscrip
     })
 }
 
+#[inline]
 pub(super) fn list_changed(handle: &Handle, notification: Method) -> Call<Subscription<ListChanged>> {
     Call::new(handle, Method::Listen.name(), move |operation| async move {
         Ok(Subscription::new(
@@ -159,6 +172,7 @@ pub(super) fn list_changed(handle: &Handle, notification: Method) -> Call<Subscr
     })
 }
 
+#[inline]
 pub(super) fn complete(handle: &Handle, params: CompleteParams) -> Call<Completion> {
     Call::new(handle, Method::Complete.name(), |mut operation| async move {
         Ok(usable_completions(&mut operation, params).await?.completion)
@@ -187,6 +201,7 @@ pub(super) async fn usable_completions(
     Ok(result)
 }
 
+#[inline]
 pub(super) fn set_level(handle: &Handle, level: LogLevel) -> Call<()> {
     Call::new(handle, Method::SetLevel.name(), move |mut operation| async move {
         let era = operation.sender.with_gate(|gate, state| {
@@ -201,16 +216,19 @@ pub(super) fn set_level(handle: &Handle, level: LogLevel) -> Call<()> {
     })
 }
 
+#[inline]
 pub(super) fn logging_messages(handle: &Handle) -> Subscription<LogMessage> {
     Subscription::new(passive_feed(handle, Topic::Every(Method::Log)), decode_params)
 }
 
+#[inline]
 pub(super) fn ping(handle: &Handle) -> Call<()> {
     Call::new(handle, Method::Ping.name(), |mut operation| async move {
         operation.send(Message::Plain(Method::Ping), "").await
     })
 }
 
+#[inline]
 pub(super) fn elicitation_complete(handle: &Handle) -> Subscription<String> {
     #[derive(serde::Deserialize)]
     #[serde(rename_all = "camelCase")]
@@ -223,6 +241,7 @@ pub(super) fn elicitation_complete(handle: &Handle) -> Subscription<String> {
 }
 
 /// An extension's notification. `params` is its JSON text, or why it has none.
+#[inline]
 pub(super) fn notify(
     handle: &Handle,
     method: &'static str,
@@ -236,6 +255,7 @@ pub(super) fn notify(
     })
 }
 
+#[inline]
 pub(super) fn drift(handle: &Handle) -> Subscription<Drift> {
     let decode = |event, sender: &Sender| match event {
         Event::Drift(drift) => Some(drift_for(sender, *drift)),
@@ -244,12 +264,14 @@ pub(super) fn drift(handle: &Handle) -> Subscription<Drift> {
     Subscription::new(passive_feed(handle, Topic::Drift), decode)
 }
 
+#[inline]
 pub(super) fn recheck(handle: &Handle) -> Call<Vec<Drift>> {
     Call::new(handle, Method::ToolsList.name(), |Operation { catalog, sender }| async move {
         Ok(catalog.recheck().await?.into_iter().map(|drift| drift_for(&sender, drift)).collect())
     })
 }
 
+#[inline]
 pub(super) fn survey(handle: &Handle) -> Call<Record> {
     Call::new(handle, Method::PromptsList.name(), |operation| async move {
         catalog::survey(&operation.catalog).await
