@@ -8,14 +8,15 @@ mod difference;
 mod report;
 #[cfg(any(feature = "contract", feature = "validation"))]
 mod schema;
-#[cfg(test)]
+#[cfg(all(test, any(feature = "contract", feature = "validation")))]
 mod tests;
 mod verdict;
 
 use serde_json::Value;
 
 pub use difference::Difference;
-#[cfg(feature = "validation")]
+#[cfg(any(feature = "contract", feature = "validation"))]
+#[cfg_attr(not(feature = "validation"), allow(unused_imports, reason = "tests use it too"))]
 pub(crate) use schema::undeclared_key;
 pub use verdict::{Accept, Verdict};
 
